@@ -1,0 +1,110 @@
+"""The commands and their arguments."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from .. import __version__, options
+
+app = App(
+    name="sylvametry",
+    help="Tree heights, site index, stand yield, volume maps and wood properties, with honest errors.",
+    help_format="plaintext",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+    suppress_keyboard_interrupt=False,
+)
+Flat = Parameter(name="*")
+
+
+@Flat
+@dataclass(kw_only=True)
+class Output:
+    """
+    Parameters
+    ----------
+    out : Path
+        Folder for the results.
+    language : str
+        Language of the report and of the messages.
+    xlsx : bool
+        Also write each table as an Excel workbook.
+    """
+
+    out: Path = Path("out")
+    language: Literal["en", "zh"] = "en"
+    xlsx: bool = False
+
+
+def fit(job: str, table: Path, settings: options.Fit | None, output: Output | None) -> None:
+    from ..api import run
+    from ..tables.outputs import check_folder
+    from ..text import listed, say
+    from .terminal import progress, tell, tell_reading
+
+    output = output or Output()
+    check_folder(output.out)
+    with progress(output.language):
+        result = run(job, table, settings or options.JOBS[job]())
+        written = result.save(output.out, language=output.language, xlsx=output.xlsx)
+    found = result.found
+    tell_reading(found.rows, output.language)
+    wrote = say("Wrote to {folder}: {files}.", folder=str(output.out), files=listed([path.name for path in written], 40))
+    tell([*found.validation, "", *found.answer, *found.warnings, "", wrote], output.language)
+
+
+@app.command(sort_key=0)
+def demo(*, out: Path = Path("demo"), language: Literal["en", "zh"] = "en") -> None:
+    """Simulate a forest with known truth, and run every job on it.
+
+    Parameters
+    ----------
+    out : Path
+        Folder for the simulated tables and their results.
+    language : str
+        Language of the reports and of the messages.
+    """
+    from ..demo.run import run_demo
+    from .terminal import progress, tell
+
+    with progress(language):
+        lines = run_demo(out, language)
+    tell(lines, language)
+
+
+@app.command(sort_key=1)
+def height(table: Path, /, *, settings: Annotated[options.Height | None, Flat] = None, output: Output | None = None) -> None:
+    """Fill missing tree heights, and sum the trees to plots.
+
+    Parameters
+    ----------
+    table : Path
+        Tree list: one row per tree, with diameters and some heights.
+    """
+    fit("height", table, settings, output)
+
+
+@app.command(sort_key=6)
+def predict(
+    model: Path, table: Path, /, *, out: Path = Path("predictions.csv"), reading: Annotated[options.Reading | None, Flat] = None
+) -> None:
+    """Apply a saved model to a new table.
+
+    Parameters
+    ----------
+    model : Path
+        A model.json, or the folder that holds it.
+    table : Path
+        Table with the columns that the model reads.
+    out : Path
+        File to write, ending in .csv or .xlsx.
+    """
+    from ..api import predict_file
+    from .terminal import progress, tell, tell_reading
+
+    with progress():
+        rows = predict_file(model, table, out, reading)
+    tell_reading(rows)
+    tell([f"Wrote {out}."])

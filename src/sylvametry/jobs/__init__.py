@@ -1,0 +1,1 @@
+"""The five jobs. Forestry lives here."""

@@ -1,0 +1,96 @@
+"""What a job hands back, and the steps that all jobs take in the same way."""
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from ..options import Fit
+from ..text import DataError, Text, listed, say
+from ..validation.folds import Folds, make_folds
+from .model import Model
+from .rows import Rows
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+
+@dataclass
+class Findings:
+    model: Model
+    rows: Rows
+    scores: pd.DataFrame
+    held_out: pd.DataFrame  # target, row, observed, predicted
+    answer: list[Text]
+    validation: list[Text]
+    warnings: list[Text] = field(default_factory=list)
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # each is saved as a file
+    views: dict[str, Any] = field(default_factory=dict)  # what only the report shows
+    sources: list[Path] = field(default_factory=list)  # files read, besides the table
+
+
+def single_threaded(job: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
+    """Keep BLAS to one thread: the job spreads its own work, and its sums then never change order."""
+
+    @functools.wraps(job)
+    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+        import scipy.linalg  # noqa: F401  (brings a BLAS of its own, which must be loaded to be limited)
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(1, user_api="blas"):
+            return job(*args, **kwargs)
+
+    return run
+
+
+def chosen_method(options: Fit, names: Iterable[str]) -> str:
+    choices = list(dict.fromkeys(["auto", "paper", *names]))
+    method = options.method.strip().lower().replace("_", "-").replace(" ", "-").replace("ä", "a")
+    if method not in choices:
+        raise DataError(say("{flag} cannot be {value!r}; choose from {choices}.", flag="--method", value=options.method, choices=listed(choices, 40)))
+    for name in ("hidden", "repeats", "network"):
+        if getattr(options, name) is not None and method != "paper":
+            raise DataError(say("{flag} sets the paper's recipe, so it needs --method paper.", flag=f"--{name}"))
+    return method
+
+
+def at_least(value: float | None, least: float, flag: str) -> None:
+    if value is not None and not least <= value < np.inf:
+        raise DataError(say("{flag} must be at least {least}, not {value}.", flag=flag, least=least, value=value))
+
+
+def folds_for(groups: np.ndarray, options: Fit, usual: int, every: bool = False) -> Folds:
+    at_least(options.folds, 2, "--folds")
+    at_least(options.seed, 0, "--seed")
+    return make_folds(groups, options.folds or usual, options.seed, every or options.folds is not None)
+
+
+def describe_folds(folds: Folds, key: list[str]) -> Text:
+    rows, groups = int(folds.scored.sum()), len(np.unique(folds.groups[folds.scored]))
+    if key and folds.by_group:
+        message = "Validated on {rows:,} rows in {groups:,} groups of {key}, each held out whole ({run} of {count} folds)."
+        return say(message, rows=rows, groups=groups, key=" + ".join(key), run=folds.run, count=folds.count)
+    if key:
+        message = (
+            "With under three groups of {key}, single rows were held out ({rows:,} rows, {count} folds). "
+            "The scores hold for these groups only, not for new ones."
+        )
+        return say(message, key=" + ".join(key), rows=rows, count=folds.count)
+    message = (
+        "No column names the plot or tree, so single rows were held out ({rows:,} rows, {count} folds). "
+        "If rows share a plot or tree the scores are too good; name it with --group."
+    )
+    return say(message, rows=rows, count=folds.count)
+
+
+def no_skill(target: str) -> Text:
+    return say("The model has no skill for {target}: on held-out data it does no better than the mean.", target=target)
+
+
+def paths(*sources: Any) -> list[Path]:
+    """Those of the settings that name files."""
+    return [Path(source) for source in sources if isinstance(source, str | Path)]

@@ -1,0 +1,251 @@
+"""The height job: compare curves on held-out plots, fill the table, and sum it to plots."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ...options import Height
+from ...tables import limits
+from ...tables.table import Source, Table, read_table
+from ...tables.units import convert
+from ...tables.words import header
+from ...text import DataError, listed, say
+from ...validation.folds import CrossFit, Folds, cross_fit
+from ...validation.intervals import conformal_bounds
+from ...validation.scores import accuracy, has_skill, score_table
+from ...work import spread
+from ..findings import Findings, chosen_method, describe_folds, folds_for, no_skill, paths, single_threaded
+from ..inputs import Input
+from ..recipes import too_many_weights
+from ..rows import Notes
+from . import held_out, paper, plots, views
+from .classical import fit_curves
+from .curves import CLASSICAL, TRADITIONAL, Curve, NetworkCurves
+from .mixed import fit_default
+from .model import HeightModel, KnownPlots, stand_values
+from .tally import ROLES, Tally, TreeColumns, read_tally
+from .trees import GIVEN, Trees
+
+FEWEST_HEIGHTS = 5
+STAND_ROLES = ("dominant_height", "mean_height", "age", "basal_area", "stems", "site_index", "elevation", "latitude", "longitude", "slope", "soil_depth")
+HEIGHTS_TRIED = (0, 1, 2, 3, 5, 10)
+MOST_STAND_CLASSES = 100
+
+
+@single_threaded
+def fit_height(source: Source, options: Height) -> Findings:
+    method = chosen_method(options, [*CLASSICAL, *TRADITIONAL])
+    if options.dominant_rule not in (rules := ("thickest", "tallest", "leading")):
+        raise DataError(say("{flag} cannot be {value!r}; choose from {choices}.", flag="--dominant-rule", value=options.dominant_rule, choices=listed(rules)))
+    table = read_table(source, options, [*ROLES, *filter(None, [options.dbh, options.girth, options.height])])
+    layout, notes = TreeColumns.find(table, options), Notes(len(table))
+    tally = read_tally(table, layout, notes)
+    _drop_stray_diameters(tally, notes)
+    model = _outline(table, layout, tally, options, method)
+    trees, rows = model.trees(table, layout, tally, notes)
+
+    # In one order however the table was sorted, so that the seed alone decides every random choice.
+    known = np.flatnonzero(np.isfinite(trees.height))
+    known = known[np.lexsort([part[known] for part in (trees.height, trees.dbh, trees.species, trees.unit)])]
+    if len(known) < FEWEST_HEIGHTS:
+        message = "Only {count} sound trees have a diameter, a height and, where plots are named, a plot; a curve needs {least}."
+        raise DataError(say(message, count=len(known), least=FEWEST_HEIGHTS))
+    measured = trees.take(known)
+    groups = np.zeros(len(known), int) if tally.plot is None else tally.plot.codes[rows[known]]
+    uses_paper = method == "paper" or method in TRADITIONAL
+    folds = folds_for(groups, options, paper.FOLDS if uses_paper else 5)
+    networks = paper.PaperFit(paper.RECIPE.overridden(options), len(model.group_names), options.seed, len(known)) if method == "paper" else None
+    fits = cross_fit(_candidates(model, measured, uses_paper, networks), folds, [method])
+    if method in fits.dropped:
+        raise DataError(say("--method {method} cannot be fitted: it {reason}.", method=method, reason=fits.dropped[method]))
+
+    rng = np.random.default_rng(options.seed)
+    counts = held_out.usual_counts(trees, tally.live[rows], rng)[np.unique(trees.unit[known])]
+    tried = held_out.trials(measured, folds, folds.by_group, counts, rng)
+    results = dict(zip(fits.by_fold, spread(lambda each: held_out.predict(each, tried), fits.by_fold.values()), strict=True))
+    observed = measured.height[folds.scored]
+    by_count = _by_count(fits.by_fold[method], measured, folds, options.seed)
+    model = replace(model, curves=fits.final[method], bounds=_bounds(observed, results[method], by_count))
+    filled = model.fill(table, layout, tally, notes, trees, rows)
+    if tally.unit is not None:
+        model.known = KnownPlots.remember(list(tally.unit.categories), model.curves, trees, len(model.group_names))
+
+    target, unit = layout.height or "", layout.height_unit
+    observed, predicted = convert(observed, "m", unit), {name: convert(r[0], "m", unit) for name, r in results.items()}
+    scores = score_table(target, observed, predicted, folds.groups[folds.scored], method, fits.dropped)
+    held = {"target": target, "row": rows[known][folds.scored], "observed": observed, "predicted": predicted[method]}
+    found = Findings(model, filled, scores, pd.DataFrame(held), [], [describe_folds(folds, layout.plot)])
+    found.sources = paths(options.volume_equations, options.species_groups)
+    _tell(found, results[method][2] if folds.by_group else None, unit)
+    if not has_skill(observed, predicted[method], folds.groups[folds.scored]):
+        found.warnings.append(no_skill(target))
+    _add_plots(found, tally, options)
+    if by_count:
+        scored = [{"heights_per_plot": k, **accuracy(observed, convert(r[0], "m", unit))} for k, r in by_count.items()]
+        found.tables["heights_per_plot"] = pd.DataFrame(scored)[["heights_per_plot", "rmse", "mae", "bias"]]
+    views.add(found, model, trees, rows, measured.take(np.flatnonzero(folds.scored)))
+    if uses_paper:
+        _add_paper(found, model, fits, measured, folds, results, networks)
+    return found
+
+
+def _drop_stray_diameters(tally: Tally, notes: Notes) -> None:
+    """A diameter three times the next thickest is a slip of the decimal point, not a tree."""
+    sizes = np.unique(tally.dbh[np.isfinite(tally.dbh)])[-10:]
+    gaps = np.flatnonzero((sizes[1:] > 3 * sizes[:-1]) & (sizes[1:] > 100))
+    if len(gaps) and (stray := tally.dbh > sizes[gaps[0]]).mean() < 0.1:
+        notes.add(stray, say("excluded: diameter far above all others, so no prediction"))
+        tally.dbh[stray] = tally.sound[stray] = np.nan
+
+
+def _outline(table: Table, layout: TreeColumns, tally: Tally, options: Height, method: str) -> HeightModel:
+    """The model before any curve is fitted."""
+    training = np.isfinite(tally.sound)
+    species = Input.describe(table, layout.species, True, training, limits.SPECIES) if layout.species else None
+    species = species if species and species.classes else None
+    group_of, names = _species_groups(species, options.species_groups)
+    given, top = _stand_inputs(table, layout, tally, options, training)
+    counts = np.bincount(tally.unit.codes[(tally.unit.codes >= 0) & (tally.dbh > 0)], minlength=1) if tally.unit is not None else np.ones(1)
+    # A handful of trees says little about a plot of the kind that holds a hundred.
+    fewest = int(np.clip(np.median(counts) // 4, 3, 10))
+    diameters = Input(layout.dbh, "number", "cm").trained_on(tally.dbh[training])
+    return HeightModel("height", method, options.seed, layout, species, group_of, names, given, top, diameters, fewest, [], np.zeros((2, 2)), None)
+
+
+def _species_groups(species: Input | None, source: Source | None) -> tuple[np.ndarray, list[str]]:
+    if species is None:
+        return np.zeros(0, int), [""]
+    names = species.spellings
+    if source is not None:
+        listing = read_table(source, wanted=["species", "group"])
+        first = listing.find(None, "--species-groups", "species") or listing.column(species.name, "--species-groups")
+        second = listing.match("group") or listing.match("树种组") or listing.column("group", "--species-groups")
+        spelled = [*listing[second].spellings(), None]
+        pairs = {(name, spelled[code]) for name, code in zip(listing[first].labels, listing[second].labels.codes, strict=True)}
+        if len(lookup := dict(pairs)) < len(pairs):
+            twice = sorted({name for name, group in pairs if lookup[name] != group})
+            raise DataError(say("{flag}: {names} is listed more than once.", flag="--species-groups", names=listed(twice)))
+        names = [lookup.get(label) or name for label, name in zip(species.classes, names, strict=True)]
+    codes, distinct = pd.factorize(np.array(names, object))
+    return codes, list(distinct)
+
+
+def _stand_inputs(table: Table, layout: TreeColumns, tally: Tally, options: Height, training: np.ndarray) -> tuple[list[Input], int | None]:
+    def of_plots(name: str) -> bool:
+        if tally.unit is None:
+            return True
+        return plots.plot_value(plots.value_codes(table, name), tally.unit.codes, len(tally.unit.categories)) is not None
+
+    top = table.find(options.dominant_height, "--dominant-height", "dominant_height")
+    classes = table.named(options.categorical, "--categorical")
+    asked = [] if options.inputs == "none" else [*table.named(options.inputs, "--inputs"), *classes]
+    asked += [top] if top and options.dominant_height else []
+    for name in asked:
+        if not of_plots(name) or name in (layout.height, layout.dbh):
+            raise DataError(say("--inputs: {name!r} varies within plots, so it is not a stand column.", name=name))
+    roles = STAND_ROLES if options.inputs is None and tally.unit is not None else ()
+    customary = [name for role in roles[1:] for name in table.with_role(role)[:1]]
+    customary = [top] * (top is not None and options.inputs != "none") + customary
+    given = []
+    for name in dict.fromkeys([*filter(None, customary), *asked]):
+        if name not in asked and not (table[name].numeric and not table[name].ambiguous and of_plots(name)):
+            continue
+        each = Input.describe(table, name, name in classes or header(name).role == "aspect", training)
+        limits.within(len(each.classes), MOST_STAND_CLASSES, say("classes in {name!r}", name=name))
+        values = stand_values(each, table, name)[training]
+        if name in asked or np.isfinite(values).sum() >= (0.25 if name == top else 0.8) * max(len(values), 1):
+            given.append(each.trained_on(values))
+            if name == top:  # In metres, as the paper's equations take it.
+                unit = table.units[name] or layout.height_unit
+                given[-1] = replace(each, unit="m").trained_on(convert(values, unit, "m", name))
+    return given, next((GIVEN + i for i, each in enumerate(given) if each.name == top), None)
+
+
+def _candidates(
+    model: HeightModel, measured: Trees, uses_paper: bool, networks: paper.PaperFit | None
+) -> dict[str, Callable[[np.ndarray], list[Curve]]]:
+    species, has_plots = len(model.group_names), bool(model.layout.plot)
+
+    def fit(name: str, rows: np.ndarray) -> list[Curve]:
+        trees = measured.take(rows)
+        if name == "auto":
+            return fit_default(trees, model.given, species, has_plots, None if len(rows) == len(measured.dbh) else measured.stands)
+        dominant = paper.fit_dominant(trees, model.top) if uses_paper else None
+        if name == "paper" and networks and dominant:
+            return networks(trees, dominant)
+        return fit_curves(name, trees, species, has_plots, dominant)
+
+    names = ["paper"] * (networks is not None) + ["auto", *(TRADITIONAL if uses_paper else CLASSICAL)]
+    return {name: partial(fit, name) for name in names}
+
+
+def _by_count(fits: list[list[Curve]], measured: Trees, folds: Folds, seed: int) -> dict[int, np.ndarray]:
+    """The delivered curve's held-out predictions with 0, 1, 2… heights measured in each plot."""
+
+    def trial(count: int) -> np.ndarray:
+        counts = np.full(len(measured.stands), count)
+        return held_out.predict(fits, held_out.trials(measured, folds, True, counts, np.random.default_rng(seed)))
+
+    counts = [k for k in HEIGHTS_TRIED if folds.by_group and k < np.median(np.bincount(measured.unit))]
+    return dict(zip(counts, spread(trial, counts), strict=True))
+
+
+def _bounds(observed: np.ndarray, usual: np.ndarray, by_count: dict[int, np.ndarray]) -> np.ndarray:
+    """Interval bounds for plots without heights and with them, each from held-out plots of that kind."""
+    errors, calibrated = (observed - usual[0]) / usual[1], usual[2] > 0
+    others = {k: (observed - result[0]) / result[1] for k, result in by_count.items()}
+    if calibrated.mean() < 0.3:
+        return np.array([conformal_bounds(others.get(k, errors)) for k in (0, min(max(others, default=0), 3))])
+    return np.array([conformal_bounds(others.get(0, errors)), conformal_bounds(errors[calibrated])])
+
+
+def _tell(found: Findings, calibrating: np.ndarray | None, unit: str) -> None:
+    source, best = found.rows.added["height_source"], found.scores.iloc[0]
+    counts = {name: int((source == name).sum()) for name in ("predicted", "measured", "")}
+    message = "Filled {filled:,} missing heights, and kept {measured:,} as measured."
+    found.answer.append(say(message, filled=counts["predicted"], measured=counts["measured"]))
+    if counts[""]:
+        found.answer.append(say("{count:,} rows have no height, for want of a diameter.", count=counts[""]))
+    message = "A filled height is typically off by {rmse:.2f} {unit} (held-out RMSE; R² {r2:.2f}, bias {bias:+.2f} {unit})."
+    found.answer.append(say(message, rmse=best.rmse, unit=unit, r2=best.r2, bias=best.bias))
+    if calibrating is not None:
+        low, middle, high = np.quantile(calibrating, [0.05, 0.5, 0.95], method="nearest").astype(int)
+        message = (
+            "Each held-out plot was calibrated with as many heights as this table's plots have, as far as it had "
+            "them to spare: typically {middle} (from {low} to {high}). No tree was scored against its own height."
+        )
+        found.validation.append(say(message, low=low, middle=middle, high=high))
+
+
+def _add_plots(found: Findings, tally: Tally, options: Height) -> None:
+    assert isinstance(found.model, HeightModel)
+    table, layout, added = found.rows.table, found.model.layout, found.rows.added
+    filled = convert(np.asarray(added[f"{layout.height}_filled"]), layout.height_unit, "m")
+    volume = None
+    if options.volume_equations is not None:
+        volume = added["volume_m3"] = plots.tree_volumes(options.volume_equations, table, layout, tally.dbh, filled)
+    elif name := next((n for n in table.with_role("volume") if table.units[n] == "m3"), None):
+        of_trees = tally.unit is None or plots.plot_value(plots.value_codes(table, name), tally.unit.codes, len(tally.unit.categories)) is None
+        volume = table.numbers(name) if of_trees else None
+        table.chose(say("tree volume"), name if of_trees else None, "m3")
+    found.tables["plots"], remarks = plots.summarise(table, layout, tally, filled, volume, options.dominant_rule)
+    found.views["plot_remarks"] = remarks
+
+
+def _add_paper(
+    found: Findings, model: HeightModel, fits: CrossFit[list[Curve]], measured: Trees, folds: Folds,
+    results: dict[str, np.ndarray], networks: paper.PaperFit | None,
+) -> None:  # fmt: skip
+    found.tables["paper_comparison"] = views.paper_comparison(model, fits.by_fold, measured, folds, results)
+    curves = model.curves[0]
+    if networks and networks.searches and isinstance(curves, NetworkCurves):
+        names = views.curve_names(model, curves)
+        tables = [search.assign(group=name) for name, search in zip(names, networks.searches, strict=True)]
+        search = found.tables["size_search"] = pd.concat(tables, ignore_index=True)[["group", *networks.searches[0]]]
+        found.views["networks"] = dict(zip(names, curves.networks, strict=True))
+        if len(bent := search[search.chosen & (search.share_distorted > 0.5)]):
+            found.warnings.append(say("Even the smallest network mostly distorts for: {groups}.", groups=listed(bent.group)))
+        found.warnings += too_many_weights(2, len(curves.networks[-1].biases), len(measured.dbh))

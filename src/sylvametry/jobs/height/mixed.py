@@ -1,0 +1,183 @@
+"""Fit the default curve together with its plot effects.
+
+Each step linearises the curve, integrates the plot effects out, and takes a penalised Gauss-Newton
+step (Lindstrom and Bates 1990). Every penalty is learned from the data by MacKay's rule, which is
+what lets a rare species borrow from the others and an idle stand column drop out.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...jit import kernel
+from ...learners.forms import NotEstimable
+from ...text import say
+from ...work import monitor
+from ..inputs import Input
+from . import effects as plot
+from .curves import BUMPS, LEAST_BEND, SPECIES_TERMS, Curve, StandCurve, StandTerms, bend, cell_parameters, korf_shape, steepness
+from .trees import GIVEN, RANGE, SIZE, Trees
+
+STEPS, SETTLED, LONGEST_STEP = 20, 2e-3, 0.7
+FEWEST_TREES, FEWEST_UNITS, UNITS_FOR_SMOOTH = 3, 3, 12
+# The commonest species get their own response to the stand; the next their own curve; the rest share one.
+RESPONSIVE_SPECIES, DISTINCT_SPECIES = 30, 180
+MOST_TREES, MOST_FOR_SPARES = 200_000, 20_000
+USUAL_SLOPE = 0.6  # of log height on log diameter
+
+
+def fit_default(trees: Trees, given: list[Input], species: int, plots: bool, serve: np.ndarray | None) -> list[Curve]:
+    """The richest curve that the stands allow, then plainer ones for stands that lack something.
+
+    With `serve`, only the curves that those stands need are fitted.
+    """
+    if len(trees.dbh) < FEWEST_TREES:
+        raise NotEstimable(say("needs at least {count} rows", count=FEWEST_TREES))
+    numbers = tuple(GIVEN + i for i, each in enumerate(given) if each.kind == "number")
+    classes = {GIVEN + i: len(each.classes) for i, each in enumerate(given) if each.kind == "class"}
+    sizes = (SIZE, RANGE) if plots else ()
+    curves: list[Curve] = []
+    for columns in dict.fromkeys([sizes + numbers, sizes, numbers, ()]):
+        able = np.isfinite(trees.stands[:, columns]).all(axis=1)
+        if columns and able.sum() < max(FEWEST_UNITS, len(able) / 4):
+            continue
+        if serve is not None:
+            served = np.isfinite(serve[:, columns]).all(axis=1)
+            serve = serve[~served]
+            if not served.any():
+                continue
+        part = trees.take(np.flatnonzero(able[trees.unit])).sample(MOST_FOR_SPARES if curves else MOST_TREES)
+        curves.append(_fit(part, _stand_terms(part.stands, list(columns), classes), species, plots))
+    return curves
+
+
+def _stand_terms(stands: np.ndarray, numbers: list[int], classes: dict[int, int]) -> StandTerms:
+    values = stands[:, numbers]
+    low, high = values.min(axis=0), values.max(axis=0)
+    logged = [bool(column >= GIVEN and least > 0) for column, least in zip(numbers, low, strict=True)]
+    smooth = len(stands) >= UNITS_FOR_SMOOTH and bool(numbers)
+    terms = StandTerms(numbers, logged, low, high, low, high, smooth, list(classes), list(classes.values()))
+    values = terms.held(stands)
+    # The floor keeps plots that are nearly alike from passing noise off as a trend.
+    floor = np.where([log or column < GIVEN for log, column in zip(logged, numbers, strict=True)], 0.03, 1e-9)
+    return replace(terms, centre=values.mean(axis=0), scale=np.maximum(values.std(axis=0), floor))
+
+
+class _Layout:
+    """Where each coefficient sits in one vector, and which penalty it shares."""
+
+    def __init__(self, stand: StandTerms, terms: int, counts: np.ndarray) -> None:
+        linear, self.terms = 1 + len(stand.numbers), terms
+        self.first = min(SPECIES_TERMS, linear)
+        rank = np.argsort(np.argsort(-counts, kind="stable"))
+        self.width = np.where(rank < RESPONSIVE_SPECIES, self.first, rank < DISTINCT_SPECIES) * (counts > 0)
+        self.width *= (counts > 0).sum() > 1
+        self.offset = 3 * (terms + np.cumsum(self.width) - self.width)
+        self.used = np.broadcast_to(np.arange(self.first) < self.width[:, None, None], (len(counts), 3, self.first))
+        smooth = [linear] * (stand.smooth * (len(BUMPS) * (linear - 1) + (linear > 2)))
+        kinds = np.concatenate([np.arange(linear), smooth, np.repeat(np.arange(len(stand.classes)), stand.class_counts) + linear + 1])
+        span = int(kinds.max()) + 1 + self.first
+        shared = np.arange(3)[:, None] * span + kinds
+        own = np.broadcast_to(np.arange(1, 4)[:, None] * span - self.first + np.arange(self.first), self.used.shape)
+        self.penalty = np.append(shared, own[self.used]).astype(int)
+        self.free = self.penalty % span == 0
+        self.usual = np.where(self.free, np.where(self.penalty == 0, 4, 0.5), 0.01)
+        self.usual[: 3 * terms][np.tile(kinds >= linear, 3)] = 0.003
+
+    def split(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        own = np.zeros(self.used.shape)
+        own[self.used] = vector[3 * self.terms :]
+        return vector[: 3 * self.terms].reshape(3, -1), own
+
+
+def _fit(trees: Trees, stand: StandTerms, species: int, plots: bool) -> StandCurve:
+    above, terms = trees.height - plot.BREAST_HEIGHT, stand.matrix(trees.stands)
+    cells = plot.cells_of(trees.unit, trees.species, len(trees.stands))
+    layout = _Layout(stand, terms.shape[1], np.append(np.bincount(trees.species[trees.species >= 0], minlength=species), 0))
+    prior = np.zeros(len(layout.penalty))
+    reference = float(np.log(trees.dbh.mean()))
+    curve = StandCurve(plot.Spread.usual(above, plots), stand, reference, *layout.split(prior), np.zeros(species + 1))
+    x = np.log(trees.dbh) - curve.log_reference(trees.stands)[trees.unit]
+    prior[: 3 * layout.terms : layout.terms] = np.log(above.mean()) - USUAL_SLOPE * x.mean(), np.log(USUAL_SLOPE), 0.6
+    if stand.numbers[:1] == [SIZE]:
+        prior[1] = USUAL_SLOPE * stand.scale[0]
+    beta, variance, spread = prior.copy(), layout.usual, curve.spread
+    shifts, before, of_tree = np.zeros((2, len(cells.unit))), np.zeros(len(x)), cells.of_tree
+    starts, kept = np.searchsorted(cells.unit, np.arange(cells.units + 1)), np.ix_([0, 1, 3], [0, 1, 3])
+
+    for step in range(STEPS):
+        monitor().check()
+        a, b, raw = cell_parameters(*layout.split(beta), terms, cells)
+        own, c, steep = shifts[:, of_tree], bend(raw)[of_tree], steepness(b)[of_tree]
+        shape = korf_shape(x, steep, c)
+        fitted, tilt = plot.curve_at(a[of_tree], shape, own)
+        if step > 5 and np.sqrt(np.mean((fitted - before) ** 2)) < SETTLED * above.mean():
+            break
+        with_c = (fitted * np.exp(own[1]) * x * (steep - c * shape) - tilt) / c
+        with_c *= ((bend(raw) - LEAST_BEND) / np.sqrt(raw * raw + 0.04))[of_tree]
+        error, before = above - fitted, fitted
+        columns = [fitted, tilt, with_c, error + fitted * own[0] + tilt * own[1]]
+        sums = plot.evidence(cells, of_tree, columns, spread.weights(fitted, error, step > plot.PLAIN_STEPS))
+
+        effects = plot.estimate(sums[kept], cells, spread)
+        net = np.ascontiguousarray((sums - sums[:, :1] * sums[:1] * effects.cell_variance).transpose(2, 0, 1))
+        normal, right = np.zeros((len(beta), len(beta))), np.zeros(len(beta))
+        offset, width = layout.offset[cells.species], layout.width[cells.species]
+        _accumulate(net, effects.unit_covariance, starts, offset, width, terms, normal, right)
+        covariance = np.linalg.inv(np.tril(normal) + np.tril(normal, -1).T + np.diag(1 / variance))
+        change = covariance @ (right - (beta - prior) / variance)
+        moved = cell_parameters(*layout.split(change), terms, cells)
+        length = LONGEST_STEP / max(np.quantile(np.abs(moved), 0.99), LONGEST_STEP)
+        beta = beta + length * change
+        sums[:2, 3] -= length * np.einsum("ikc,kc->ic", sums[:2, :3], moved)
+
+        if step >= plot.PLAIN_STEPS:
+            spread = plot.relearn(spread, sums[kept], cells, of_tree, fitted, tilt, error)
+            squares = np.bincount(layout.penalty, (beta - prior) ** 2)[layout.penalty]
+            determined = np.bincount(layout.penalty, 1 - np.diag(covariance) / variance)[layout.penalty]
+            variance = np.where(layout.free, variance, (squares + layout.usual / 2) / (determined + 0.5))
+        shifts += (plot.estimate(sums[kept], cells, spread).shifts(cells) - shifts) * (0.8 if step > 1 else 1)
+
+    # A species with no curve of its own is as doubtful as species are varied; a known one, as its few trees leave it.
+    varied = variance[3 * layout.terms] if layout.width.any() else 0.01
+    trees_of = np.append(np.bincount(trees.species[trees.species >= 0], minlength=species), 0)
+    doubt = np.where((layout.width > 0) | (trees_of == len(x)), 1 / (1 / varied + trees_of / 0.03), varied) * plots
+    return StandCurve(spread, stand, reference, *layout.split(beta), doubt)
+
+
+@kernel
+def _accumulate(
+    sums: np.ndarray, covariance: np.ndarray, starts: np.ndarray, offset: np.ndarray, width: np.ndarray,
+    terms: np.ndarray, normal: np.ndarray, right: np.ndarray,
+) -> None:  # fmt: skip
+    """Add each unit to the normal equations' lower triangle, with its own effects integrated out.
+
+    Block 0 of a unit is the shared coefficients, which all its cells inform; block t is its t-th species.
+    """
+    total = np.zeros((4, 4))
+    for unit in range(len(terms)):
+        first, cells, x = starts[unit] - 1, starts[unit + 1] - starts[unit], terms[unit]
+        for k in range(4):
+            for m in range(4):
+                total[k, m] = 0.0
+                for t in range(1, cells + 1):
+                    total[k, m] += sums[first + t, k, m]
+        for t in range(cells + 1):
+            one, rows, top = (sums[first + t], width[first + t], offset[first + t]) if t else (total, len(x), 0)
+            for u in range(cells + 1):
+                other, columns, left = (sums[first + u], width[first + u], offset[first + u]) if u else (total, len(x), 0)
+                if left > top:
+                    continue
+                for k in range(3):
+                    p = one[k, 0] * covariance[0, unit] + one[k, 1] * covariance[1, unit]
+                    q = one[k, 0] * covariance[1, unit] + one[k, 1] * covariance[2, unit]
+                    for m in range(4):
+                        value = (one[k, m] if u == 0 or u == t else 0.0) - p * other[0, m] - q * other[1, m]
+                        for i in range(rows):
+                            weight = value * x[i]
+                            if m == 3 and u == 0:
+                                right[top + k * rows + i] += weight
+                            elif m < 3 and (u != t or m <= k):
+                                line = normal[top + k * rows + i, left + m * columns :]
+                                for j in range(columns):
+                                    line[j] += weight * x[j]

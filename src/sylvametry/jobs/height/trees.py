@@ -1,0 +1,78 @@
+"""Trees as arrays, in centimetres and metres, with the statistics of their plots."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+# The first columns of `Trees.stands`. The user's stand columns follow.
+COUNT, SIZE, RANGE, TOP_SHARE, TOP = range(5)
+GIVEN = 5
+DOMINANTS_PER_HA = 100
+DOMINANT_SHARE = 0.2  # of the trees, where no area is known
+
+
+@dataclass
+class Trees:
+    dbh: np.ndarray
+    height: np.ndarray  # NaN unless measured on a sound tree
+    species: np.ndarray  # -1 where the model does not know it
+    unit: np.ndarray  # the visit to a plot: a row of `stands`
+    stands: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Trees":
+        """Some of the trees. Their stands are renumbered, and keep the statistics of all their trees."""
+        used, unit = np.unique(self.unit[rows], return_inverse=True)
+        return Trees(self.dbh[rows], self.height[rows], self.species[rows], unit, self.stands[used])
+
+    def sample(self, most: int) -> "Trees":
+        """Evenly spaced whole units that hold about `most` trees."""
+        step = len(self.dbh) // most
+        if step < 2:
+            return self
+        by = self.unit if len(self.stands) >= 200 * step else np.arange(len(self.dbh))
+        return self.take(np.flatnonzero(by % step == 0))
+
+    def unmeasured(self) -> "Trees":
+        return replace(self, height=np.full(len(self.dbh), np.nan))
+
+    def measured_top(self) -> np.ndarray:
+        """Each unit's dominant height: the mean of its tallest measured trees, 100 to the hectare."""
+        known = np.flatnonzero(np.isfinite(self.height))
+        unit, units = self.unit[known], len(self.stands)
+        wanted = np.maximum(np.bincount(unit, minlength=units) * self.stands[:, TOP_SHARE], 1)
+        top = leading_mean(self.height[known], self.height[known], unit, np.ones(len(unit)), wanted)
+        return np.where(np.isfinite(self.stands[:, TOP]), self.stands[:, TOP], top)
+
+
+def mean_by(unit: np.ndarray, values: np.ndarray, units: int, weight: np.ndarray | float = 1.0) -> np.ndarray:
+    """Each unit's weighted mean of its known values; NaN if it has none."""
+    weight = np.where(np.isfinite(values), weight, 0.0)
+    total = np.bincount(unit, weight, units)
+    return np.bincount(unit, weight * np.nan_to_num(values), units) / np.where(total > 0, total, np.nan)
+
+
+def leading_mean(
+    values: np.ndarray, size: np.ndarray, unit: np.ndarray, weight: np.ndarray, wanted: np.ndarray
+) -> np.ndarray:
+    """Each unit's mean over its largest trees, until their weights reach `wanted`. The last counts in part."""
+    order = np.lexsort((-values, -size, unit))
+    unit, weight = unit[order], weight[order]
+    totals = np.bincount(unit, weight, len(wanted))
+    before = np.cumsum(weight) - weight - (np.cumsum(totals) - totals)[unit]
+    return mean_by(unit, values[order], len(wanted), np.clip(wanted[unit] - before, 0, weight))
+
+
+def stand_statistics(dbh: np.ndarray, unit: np.ndarray, units: int, per_ha: np.ndarray | None) -> np.ndarray:
+    """The first columns of `Trees.stands`.
+
+    SIZE is the log of the mean diameter weighted by basal area, which small trees hardly move, so that
+    it does not hang on where the tally stopped. RANGE is the log of how far the thickest trees stand
+    above the quadratic mean. Both are smooth in each diameter.
+    """
+    square = dbh * dbh
+    powers = (None, square, square * dbh, square * square, square * square * square)
+    count, d2, d3, d4, d6 = (np.bincount(unit, power, units) for power in powers)
+    stems = np.zeros(units) if per_ha is None else np.bincount(unit, per_ha, units)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = np.where(stems > 0, np.minimum(DOMINANTS_PER_HA / stems, 1), DOMINANT_SHARE)
+        return np.column_stack([count, np.log(d3 / d2), np.log(d6 / d4 * count / d2) / 2, share, np.full(units, np.nan)])

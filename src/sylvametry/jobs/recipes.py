@@ -1,0 +1,83 @@
+"""The papers' networks, with every setting open to the user."""
+
+import re
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..options import Fit
+from ..tables.table import split_names
+from ..text import DataError, Text, listed, say
+from .findings import at_least
+
+LARGEST_NETWORK = 500
+
+
+@dataclass(frozen=True)
+class Recipe:
+    sizes: list[int]
+    repeats: int
+    settings: dict[str, Any]
+
+    def overridden(self, options: Fit) -> "Recipe":
+        at_least(options.repeats, 1, "--repeats")
+        settings = self.settings | _parse_settings(options.network)
+        recipe = Recipe(_parse_sizes(options.hidden) or self.sizes, options.repeats or self.repeats, settings)
+        try:  # Try the settings on three rows, so that a slip shows before the work starts.
+            recipe.changed(start="nguyen-widrow").train(np.eye(3), np.arange(3.0), 1, 0)
+            recipe.changed(generations=1, max_epochs=1).train(np.eye(3), np.arange(3.0), 1, 0)
+        except (TypeError, ValueError) as error:
+            raise DataError(say("--network: {reason}", reason=str(error))) from error
+        return recipe
+
+    def changed(self, **settings: Any) -> "Recipe":
+        return replace(self, settings=self.settings | settings)
+
+    def train(self, X: np.ndarray, y: np.ndarray, hidden: int, seed: Any, groups: np.ndarray | None = None) -> Any:
+        from ..learners.network import FewRowsWarning, NetworkRegressor
+
+        # Jobs tell the user in their own words. A filter set for one call would race between threads.
+        warnings.filterwarnings("ignore", category=FewRowsWarning, module=re.escape(__name__))
+        state = int(np.random.SeedSequence(seed).generate_state(1)[0])
+        return NetworkRegressor(hidden, **{**self.settings, "random_state": state}).fit(X, y, groups=groups)
+
+
+def too_many_weights(inputs: int, hidden: int, rows: int) -> list[Text]:
+    weights = (inputs + 2) * hidden + 1
+    message = "The network's {weights} weights outnumber its {rows} rows, so trust only its held-out scores."
+    return [say(message, weights=weights, rows=rows)] if weights > rows else []
+
+
+def _parse_sizes(text: Any) -> list[int]:
+    sizes: list[int] = []
+    for part in split_names(str(text) if isinstance(text, int) else text):
+        ends = re.fullmatch(r"(\d+)(?:-(\d+))?", part)
+        if not ends or not 1 <= int(ends[1]) <= int(ends[2] or ends[1]) <= LARGEST_NETWORK:
+            message = "--hidden takes a number or a range such as 2-11, up to {most}; not {value!r}."
+            raise DataError(say(message, most=LARGEST_NETWORK, value=part))
+        sizes += range(int(ends[1]), int(ends[2] or ends[1]) + 1)
+    return sorted(set(sizes))
+
+
+def _parse_settings(given: Any) -> dict[str, Any]:
+    from ..learners.network import NetworkRegressor
+
+    known = sorted(set(NetworkRegressor().get_params()) - {"hidden", "random_state", "monotone"})
+    pairs = given.items() if isinstance(given, dict) else (part.partition("=")[::2] for part in split_names(given))
+    settings = {name.strip().replace("-", "_"): _value(value) for name, value in pairs}
+    for name in settings:
+        if name not in known:
+            raise DataError(say("{flag} cannot be {value!r}; choose from {choices}.", flag="--network", value=name, choices=listed(known, 40)))
+    return settings
+
+
+def _value(text: Any) -> Any:
+    if not isinstance(text, str):
+        return text
+    if ":" in text:
+        return tuple(_value(part) for part in text.split(":"))
+    if re.fullmatch(r"-?[\d.]+(e-?\d+)?", text) and text.count(".") < 2 and text.strip("-."):
+        return int(text) if text.isdigit() else float(text)
+    return {"true": True, "false": False}.get(text.lower(), text.strip())

@@ -1,0 +1,71 @@
+"""Fitted functions as plain data. They predict with NumPy alone, so a saved model opens fast."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..saved import Saved, require
+from ..text import DataError
+from ..work import spread
+
+CHUNK = 8192
+
+
+class NotEstimable(DataError):
+    """These rows cannot support this model."""
+
+
+class Form(Saved):
+    """A fitted function from a matrix of inputs to one value per row."""
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+def in_chunks(function: Callable[[np.ndarray], np.ndarray], X: np.ndarray, rows: int = CHUNK) -> np.ndarray:
+    """Apply `function` to slices of rows on all cores, so that its scratch memory stays small."""
+    if len(X) <= rows:
+        return function(X)
+    return np.concatenate(spread(function, [X[i : i + rows] for i in range(0, len(X), rows)]))
+
+
+def logistic(x: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * x)
+
+
+@dataclass
+class Network(Form):
+    """shift + scale · output(output_bias + X·skip + unit(X·weights + biases)·output_weights)."""
+
+    weights: np.ndarray
+    biases: np.ndarray
+    output_weights: np.ndarray
+    output_bias: float
+    skip: np.ndarray
+    logistic: bool = False
+    logistic_output: bool = False
+    scale: float = 1.0
+    shift: float = 0.0
+
+    def __post_init__(self) -> None:
+        require(self.weights.shape == (*self.skip.shape, *self.biases.shape))
+        require(self.biases.shape == self.output_weights.shape)
+
+    @classmethod
+    def constant(cls, inputs: int, value: float) -> "Network":
+        return cls.linear(np.zeros(inputs), value)
+
+    @classmethod
+    def linear(cls, slopes: np.ndarray, intercept: float) -> "Network":
+        """A regression is a network with a skip path and no units."""
+        return cls(np.zeros((len(slopes), 0)), np.zeros(0), np.zeros(0), float(intercept), slopes)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return in_chunks(self._predict, X)
+
+    def _predict(self, X: np.ndarray) -> np.ndarray:
+        net = X @ self.weights + self.biases
+        out = (logistic(net) if self.logistic else np.tanh(net)) @ self.output_weights
+        out += X @ self.skip + self.output_bias
+        return self.shift + self.scale * (logistic(out) if self.logistic_output else out)

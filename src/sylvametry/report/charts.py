@@ -1,0 +1,102 @@
+"""Charts as inline SVG. Their text stays text, so the browser sets it, Chinese included."""
+
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..text import translate
+from ..work import monitor
+
+GREEN, AMBER, GREY, INK = "#23694a", "#c47f17", "#7f9187", "#1f2a24"
+SERIES = [GREEN, AMBER, "#3a6ea5", "#a8434f", "#7a5ca8", "#2a9d9a", "#8a6a4a", GREY]
+MOST_POINTS = 3000
+STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none", "svg.hashsalt": "sylvametry", "text.parse_math": False, "font.size": 9,
+    "axes.spines.top": False, "axes.spines.right": False, "axes.edgecolor": GREY, "axes.labelcolor": INK,
+    "xtick.color": GREY, "ytick.color": GREY, "xtick.labelcolor": INK, "ytick.labelcolor": INK,
+    "axes.formatter.useoffset": False, "axes.formatter.limits": (-5, 8), "legend.fontsize": 8,
+    "legend.edgecolor": "none", "legend.handlelength": 1.3, "legend.labelspacing": 0.25,
+}  # fmt: skip
+warnings.filterwarnings("ignore", "Glyph .* missing from", module="sylvametry|matplotlib")
+
+
+def short(text: str, most: int = 22) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+@dataclass
+class Chart:
+    """A figure, described step by step and drawn once the language is known."""
+
+    title: str
+    x_label: str = ""
+    y_label: str = ""
+    legend: str = "upper left"
+    steps: list[Callable[[Axes, Callable[[Any], str]], Any]] = field(default_factory=list)
+    margins: dict[str, float] = field(default_factory=dict)  # in inches
+    height: float | None = None
+
+    def add(self, step: Callable[[Axes, Callable[[Any], str]], Any]) -> Self:
+        self.steps.append(step)
+        return self
+
+    def points(self, x: Any, y: Any, colour: str = GREY, label: str = "") -> Self:
+        x, y = np.asarray(x, float), np.asarray(y, float)
+        known = np.flatnonzero(np.isfinite(x + y))
+        shown = np.random.default_rng(0).permutation(known)[:MOST_POINTS]
+        many = len(shown) > 400
+        style = {"markersize": 2.4 if many else 3.6, "alpha": 0.35 if many else 0.6, "rasterized": many, "markeredgewidth": 0}
+        return self.add(lambda ax, t: ax.plot(x[shown], y[shown], "o", color=colour, label=t(label), **style))
+
+    def line(self, x: Any, y: Any, colour: str = GREEN, label: str = "", **style: Any) -> Self:
+        return self.add(lambda ax, t: ax.plot(x, y, color=colour, label=t(label), **{"linewidth": 1.5, **style}))
+
+    def guide(self, slope: float, intercept: float = 0.0, colour: str = INK, label: str = "") -> Self:
+        """A straight line across whatever has been drawn."""
+
+        def draw(ax: Axes, t: Callable[[Any], str]) -> None:
+            ends = np.array(ax.get_xlim())
+            ax.plot(ends, intercept + slope * ends, color=colour, linewidth=0.9, label=t(label), scalex=False, scaley=slope == 1)
+
+        return self.add(draw)
+
+    def bars(self, names: Sequence[str], values: Any, errors: Any = None) -> Self:
+        self.margins = {"left": 0.25 + 0.068 * max(sum(1 if c.isascii() else 2 for c in short(name)) for name in names)}
+        self.height = max(2.7, 0.8 + 0.18 * len(names))
+
+        def draw(ax: Axes, t: Callable[[Any], str]) -> None:
+            ax.barh(range(len(names)), values, xerr=errors, color=GREEN, height=0.6, error_kw={"ecolor": GREY, "linewidth": 1})
+            ax.set_yticks(range(len(names)), [short(t(name)) for name in names])
+            ax.invert_yaxis()
+
+        return self.add(draw)
+
+    def svg(self, language: str, wide: bool = False) -> str:
+        monitor().check()
+
+        def t(text: Any) -> str:
+            return str(translate(text, language))
+
+        width, height = (5.2, self.height or 3.5) if wide else (3.5, self.height or 2.7)
+        left, right, bottom = ({"left": 0.62, "right": 0.12, "bottom": 0.48} | self.margins).values()
+        figure = Figure((width, height))
+        ax = figure.add_axes((left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + 0.1) / height))
+        ax.locator_params(nbins=6 if wide else 5)
+        for step in self.steps:
+            step(ax, t)
+        # Fixed places for the labels spare matplotlib from measuring every tick.
+        ax.set_xlabel(short(t(self.x_label), 56))
+        ax.set_ylabel(short(t(self.y_label), 44))
+        ax.xaxis.set_label_coords(0.5, -0.28 / (height - bottom - 0.1))
+        ax.yaxis.set_label_coords(-0.45 / (width - left - right), 0.5)
+        if ax.get_legend_handles_labels()[0]:
+            ax.legend(loc=self.legend)  # type: ignore[call-overload]
+        text = io.StringIO()
+        figure.savefig(text, format="svg", dpi=170, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+        return text.getvalue()[text.getvalue().index("<svg") :]

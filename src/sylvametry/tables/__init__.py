@@ -1,0 +1,1 @@
+"""Files to clean columns, and back. Nothing here knows of models."""

@@ -1,0 +1,184 @@
+"""A column of cells, read as numbers or as labels. Each distinct text is looked at once."""
+
+import datetime
+import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .words import MISSING, VOCABULARY, label, tidy
+
+NO_NUMBER = MISSING | set(VOCABULARY["missing_numbers"])
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_PLAIN = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]{1,3})?$")
+_EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$")  # 1,234: a decimal mark or a thousands mark
+_GROUPED = re.compile(r"([-+]?[1-9][0-9]{0,2}([ '’.,])[0-9]{3}(?:\2[0-9]{3})*)(?:(?!\2)([.,])([0-9]*))?$")
+_GLANCE = 300
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        text = value.strip()
+        return text[1:] if text[:1] == "'" and text[1:].startswith(FORMULA_STARTS) else text
+    if isinstance(value, float | np.floating):
+        return "" if value != value else str(int(value)) if value.is_integer() and abs(value) < 1e18 else str(value)
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return value.date().isoformat()
+    return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
+
+
+def spell(text: str) -> tuple[str | None, str]:
+    """A number as Python writes it, or None; and the decimal mark that it proves, or "?" if it may be either."""
+    text = tidy(text).replace("−", "-").replace("。", ".").replace("–", "-")
+    if _EITHER.match(text):
+        return text, "?"
+    if _PLAIN.match(text):
+        return text.replace(",", "."), "," if "," in text else "." if "." in text else ""
+    if parts := _GROUPED.match(text):
+        whole = parts[1].replace(parts[2], "")
+        return f"{whole}.{parts[4]}" if parts[3] else whole, parts[3] or {".": ",", ",": "."}.get(parts[2], "")
+    return None, ""
+
+
+class Column:
+    """Cells as codes into their distinct texts."""
+
+    def __init__(self, cells: pd.Series) -> None:
+        self.exact = cells.dtype.kind in "iuf"  # holds numbers already
+        self.codes, self._distinct = pd.factorize(cells, use_na_sentinel=False)
+        self.decimal = "."  # the mark of the file as a whole; empty if unknown
+
+    def keep(self, rows: np.ndarray) -> None:
+        """Drop all other rows, and the texts that only they held."""
+        self.codes, used = pd.factorize(self.codes[rows])
+        texts, self._distinct = self.texts, self._distinct[used]
+        self.__dict__ = {name: self.__dict__[name] for name in ("exact", "codes", "_distinct", "decimal")}
+        self.texts = [texts[i] for i in used]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [_text(value) for value in self._distinct.tolist()]
+
+    def where(self, test: Callable[[str], bool], exact: bool = False) -> np.ndarray:
+        """The rows whose text, tidied unless `exact`, passes `test`."""
+        return np.array([test(text if exact else tidy(text)) for text in self.texts], bool)[self.codes]
+
+    @cached_property
+    def _glance(self) -> list[tuple[str | None, str]]:
+        texts = self.texts[:: max(len(self.texts) // _GLANCE, 1)]
+        return [spell(text) for text in texts if tidy(text) not in NO_NUMBER]
+
+    @cached_property
+    def marks(self) -> set[str]:
+        """The decimal marks that its texts prove."""
+        texts = self.texts[:: max(len(self.texts) // _GLANCE, 1)] if not self.exact else []
+        if self._distinct.dtype == object:  # A workbook's true numbers say nothing about its typed ones.
+            texts = [text for text in self._distinct[:_GLANCE] if isinstance(text, str)]
+        return {spell(text)[1] for text in texts} - {"", "?"} if self.numeric else set()
+
+    @cached_property
+    def numeric(self) -> bool:
+        """Whether it holds numbers, give or take a few typos."""
+        if self.exact or len(self.texts) > _GLANCE:
+            return self.exact or 5 * sum(number is None for number, _ in self._glance) <= len(self._glance)
+        counts = np.bincount(self.codes, minlength=len(self.texts))
+        given = np.array([tidy(text) not in NO_NUMBER for text in self.texts], bool)
+        good = np.array([spell(text)[0] is not None for text in self.texts], bool)
+        return bool(counts[good].sum() >= 0.8 * counts[given].sum())
+
+    @cached_property
+    def _read(self) -> tuple[np.ndarray, np.ndarray, dict[int, str], str | None]:
+        """For each text its number and whether it is a typo; the texts respelled; one that is ambiguous."""
+        if self.exact:
+            values = self._distinct.to_numpy(float, na_value=np.nan)
+            return np.where(np.isfinite(values), values, np.nan), np.zeros(len(values), bool), {}, None
+        mark = next(iter(self.marks)) if len(self.marks) == 1 else "" if self.marks else self.decimal
+        values = np.full(len(self.texts), np.nan)
+        typo, respelled, unsure = np.zeros(len(values), bool), {}, None
+        for i, (cell, text) in enumerate(zip(self._distinct.tolist(), self.texts, strict=True)):
+            if (mark == "." or not isinstance(cell, str)) and text.isascii() and "_" not in text:
+                try:
+                    values[i] = float(text)
+                    continue
+                except ValueError:
+                    pass
+            number, proof = spell(text)
+            if number is None:
+                typo[i] = tidy(text) not in NO_NUMBER
+                continue
+            if proof == "?":
+                unsure = unsure or (None if mark else text)
+                number = number.replace(",", ".") if not mark or mark in number else re.sub("[.,]", "", number)
+            values[i] = float(number)
+            if number != text and (mark or proof != "?"):
+                respelled[i] = number
+        return np.where(np.isfinite(values), values, np.nan), typo, respelled, unsure
+
+    @property
+    def ambiguous(self) -> str | None:
+        return self._read[3]
+
+    @property
+    def typos(self) -> np.ndarray:
+        return self._read[1][self.codes]
+
+    @cached_property
+    def _placeholders(self) -> np.ndarray:
+        """Codes such as -9999 that stand far from every other value, so that they cannot be measurements."""
+        values = self._read[0]
+        coded = np.isclose(values[:, None], VOCABULARY["sentinels"], rtol=1e-7, atol=0).any(axis=1)
+        rest = values[~coded & np.isfinite(values)]
+        return coded & ((values < 3 * rest.min(initial=-1)) | (values > 3 * rest.max(initial=0 if len(rest) else 999)))
+
+    @property
+    def placeholders(self) -> np.ndarray:
+        return self._placeholders[self.codes]
+
+    def numbers(self) -> np.ndarray:
+        return np.where(self._placeholders, np.nan, self._read[0])[self.codes]
+
+    @cached_property
+    def labels(self) -> pd.Categorical:
+        """Its values as they are compared, in sorted order; missing ones have code -1."""
+        respelled = self._read[2] if self.marks == {","} else {}
+        names = [label(respelled.get(i, text)) for i, text in enumerate(self.texts)]
+        names = [None if name in ("-9999", "-999") else name for name in names]
+        codes, distinct = pd.factorize(np.array(names, object), sort=True)
+        return pd.Categorical.from_codes(codes[self.codes], pd.Index(distinct, dtype=object), validate=False)
+
+    def spellings(self) -> list[str]:
+        """For each label, the way it is written most often."""
+        counts = np.bincount(self.codes, minlength=len(self.texts))
+        of_text = np.full(len(counts), -1)
+        of_text[self.codes] = self.labels.codes
+        best = {of_text[i]: self.texts[i] for i in sorted(range(len(counts)), key=lambda i: (counts[i], self.texts[i]))}
+        return [re.sub(r"^(\d+)\.0$", r"\1", best[code]) for code in range(len(self.labels.categories))]
+
+    def as_text(self) -> pd.Categorical:
+        """The cells as given, but with numbers spelled the plain way."""
+        texts = self.texts
+        if self.numeric and not self.exact and (self.decimal != "." or not _plain(texts)):
+            texts = [self._read[2].get(i, text) for i, text in enumerate(texts)]
+        codes, distinct = pd.factorize(np.array(texts, object))
+        return pd.Categorical.from_codes(codes[self.codes], pd.Index(distinct, dtype=object), validate=False)
+
+    def as_values(self, identifier: bool) -> Any:
+        """The cells as numbers where that loses nothing, else as text. A typo stays, among its numbers."""
+        texts = np.array([text or None for text in self.texts], object)
+        if self.numeric and not any(re.match(r"0[0-9]|[0-9]{16}", text) for text in self.texts):
+            values, typo, _, unsure = self._read
+            known = values[np.isfinite(values)]
+            if not unsure and not (identifier and (typo.any() or (known % 1).any())):
+                if typo.any():
+                    return np.where(typo, texts, values.astype(object))[self.codes]
+                whole = len(known) == len(values) and not (known % 1).any() and np.abs(known).max(initial=0) < 2**53
+                return values.astype(np.int64 if whole else float)[self.codes]
+        return pd.array(texts, dtype="str").take(self.codes)
+
+
+def _plain(texts: list[str]) -> bool:
+    joined = "".join(texts)
+    return joined.isascii() and not any(mark in joined for mark in ", '")

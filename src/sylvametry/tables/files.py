@@ -1,0 +1,223 @@
+"""Open a table file of any supported format as a grid of cells."""
+
+import csv
+import gzip
+import io
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..text import DataError, Text, listed, say
+from . import limits
+from .layout import find_header
+
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
+WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
+VECTORS = {".dbf", ".shp", ".gpkg", ".geojson", ".fgb", ".kml"}
+SEPARATORS = ",;\t|， "
+SAMPLE_ROWS = 200
+
+Relevance = Callable[[list[str]], float]  # how well a row serves as the header
+
+
+@dataclass
+class Grid:
+    names: list[str]
+    body: pd.DataFrame
+    first_line: int = 2  # as a spreadsheet numbers the body's first row
+    separator: str = ""
+    typed: bool = False  # the format keeps types, so it has no title, unit or totals rows
+    remarks: list[Text] = field(default_factory=list)
+
+
+def read_grid(path: Path, relevance: Relevance, encoding: str | None, sheet: str | None) -> Grid:
+    if not path.is_file():
+        raise DataError(say("There is no file at {path}.", path=str(path)))
+    limits.within(path.stat().st_size, limits.FILE_BYTES, say("bytes in the file"))
+    suffix = path.suffix.lower()
+    if suffix in WORKBOOKS:
+        return _workbook(path, relevance, sheet)
+    if suffix in VECTORS:
+        return _vector(path, encoding, sheet)
+    if suffix == ".parquet":
+        return _parquet(path)
+    return _delimited(_as_utf8(_gunzipped(path) if suffix == ".gz" else path.read_bytes(), encoding), relevance)
+
+
+def frame_grid(frame: pd.DataFrame) -> Grid:
+    return Grid([str(name) for name in frame.columns], frame, typed=True)
+
+
+def unreadable(path: Path, error: Exception) -> DataError:
+    reason = str(error.__cause__ or error).strip()[:300]
+    return DataError(say("{name} cannot be read; it may be damaged or cut short ({reason}).", name=path.name, reason=reason))
+
+
+def _gunzipped(path: Path) -> bytes:
+    try:
+        with gzip.open(path) as stream:
+            while stream.read(1 << 23):  # Measure before holding any of it.
+                limits.unpacked_within(stream.tell(), path.stat().st_size)
+            stream.seek(0)
+            return stream.read()
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise unreadable(path, error) from error
+
+
+def _as_utf8(data: bytes, encoding: str | None) -> bytes:
+    if encoding is None:
+        import chardet
+
+        encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1, compat_names=False)["encoding"]
+    try:
+        text = data.decode(encoding or "utf-8").lstrip("\ufeff").rstrip("\x1a\0")
+    except (UnicodeError, LookupError) as error:
+        message = "The file is not {encoding} text. If it is a table, name its encoding with --encoding."
+        raise DataError(say(message, encoding=encoding or "plain")) from error
+    if "\0" in text:
+        raise DataError(say("The file holds binary data, not a text table. Check its format and the ending of its name."))
+    return text.encode()
+
+
+def _sample(head: str, separator: str) -> list[list[str]]:
+    try:
+        reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator, skipinitialspace=True)
+        return list(islice(reader, SAMPLE_ROWS))
+    except csv.Error:
+        return []
+
+
+def _delimited(data: bytes, relevance: Relevance) -> Grid:
+    head = data[:2_000_000].decode(errors="ignore")
+
+    def merit(separator: str) -> tuple[float, ...]:
+        """The right separator gives known headers, and a header as wide as the rows below it."""
+        rows = _sample(head, separator)
+        top = find_header(rows, relevance)
+        if top is None:
+            return (-1,)
+        width = len(rows[top])
+        alike = np.mean([len(row) == width for row in rows[top:] if row])
+        return (relevance(rows[top]), (width > 1) * round(alike, 1), separator != " ", width)
+
+    separator = max((s for s in SEPARATORS if s == "," or s in head), key=merit)
+    rows = _sample(head, separator)
+    top = find_header(rows, relevance)
+    if top is None:
+        raise DataError(say("The table is empty, or has no row of column names."))
+    width = max(len(row) for row in rows[top:])
+    limits.within(width, limits.COLUMNS, say("columns"))
+    lines = max(data.count(b"\n"), data.count(b"\r"))
+    limits.within(lines, limits.ROWS, say("rows"))
+    limits.within(lines * width, limits.CELLS, say("cells"))
+    if separator == "，":
+        data, separator = data.replace("，".encode(), b","), ","
+    try:
+        body = pd.read_csv(
+            io.BytesIO(data), sep=separator, header=None, names=range(width), skiprows=top, dtype=object,
+            na_filter=False, skip_blank_lines=False, skipinitialspace=True,
+        ).iloc[1:]  # fmt: skip
+    except pd.errors.ParserError as error:
+        reason = str(error).split("error: ")[-1].strip()
+        raise DataError(say("The rows do not line up ({reason}). Look for a stray quote or separator.", reason=reason)) from error
+    names = rows[top]
+    widths = Counter(len(row) for row in rows[top + 1 :] if row)
+    if separator == " " and list(widths) == [len(names) + 1]:  # R writes no name over its row names.
+        names = ["", *names]
+    spilled = np.flatnonzero((body.iloc[:, len(names) :] != "").any(axis=1))
+    if len(spilled):
+        message = "Row {row} has more cells than the header. Look for a stray separator, such as a decimal comma."
+        raise DataError(say(message, row=top + 2 + int(spilled[0])))
+    return Grid(names, body.iloc[:, : len(names)], top + 2, separator)
+
+
+def _workbook(path: Path, relevance: Relevance, sheet: str | None) -> Grid:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        if zipfile.is_zipfile(path):
+            _check_unpacked_size(path)
+        with CalamineWorkbook.from_path(path) as book:
+            if sheet is not None and sheet not in book.sheet_names:
+                raise DataError(say("--sheet: there is no {sheet!r}; found {found}.", sheet=sheet, found=listed(book.sheet_names)))
+            found = {}
+            for name in [sheet] if sheet else book.sheet_names:
+                page = book.get_sheet_by_name(name)
+                rows = [[str(cell) for cell in row] for row in page.to_python(skip_empty_area=False, nrows=SAMPLE_ROWS)]
+                top = find_header(rows, relevance)
+                if top is not None and len(rows) > top + 1:
+                    found[name] = (relevance(rows[top]), top, rows[top], page)
+            if not found:
+                raise DataError(say("The table is empty, or has no row of column names."))
+            best = [name for name in found if found[name][0] == max(entry[0] for entry in found.values())]
+            if len(best) > 1:
+                raise DataError(say("Several sheets could hold the table: {found}. Choose one with --sheet.", found=listed(best)))
+            _, top, names, page = found[best[0]]
+            limits.within(len(names), limits.COLUMNS, say("columns"))
+            cells: Any = page.to_python(skip_empty_area=False)
+            for (first, column), (last, _) in page.merged_cell_ranges or []:
+                for row in cells[first + 1 : last + 1] if first > top and column < len(names) else []:
+                    row[column] = cells[first][column]  # A plot number merged down its trees belongs to each.
+            remarks = [say("Read sheet {sheet!r}.", sheet=best[0])] if len(book.sheet_names) > 1 else []
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        raise unreadable(path, error) from error
+    return Grid(names, pd.DataFrame(cells[top + 1 :], dtype=object), top + 2, remarks=remarks)
+
+
+def _check_unpacked_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        limits.unpacked_within(sum(item.file_size for item in archive.infolist()), path.stat().st_size)
+        for name in archive.namelist():
+            # A sheet is read as a full rectangle, however few of its cells are filled.
+            with archive.open(name) as part:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', part.read(4096))
+            if corner:
+                width = sum((letter - 64) * 26**i for i, letter in enumerate(corner[1][::-1]))
+                limits.within(width * int(corner[2]), limits.SHEET_CELLS, say("cells in a sheet"))
+
+
+def _vector(path: Path, encoding: str | None, layer: str | None) -> Grid:
+    import pyogrio
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    # Many dBase files do not say how they are encoded, or say so wrongly. Latin-1 hands over their bytes.
+    undeclared = path.suffix.lower() in (".dbf", ".shp") and not path.with_suffix(".cpg").exists()
+    try:
+        limits.within(pyogrio.read_info(path, layer=layer)["features"], limits.ROWS, say("rows"))
+        meta, _, _, columns = pyogrio.raw.read(
+            path, layer=layer, read_geometry=False, encoding="ISO-8859-1" if undeclared else encoding
+        )
+    except (DataSourceError, DataLayerError, UnicodeError) as error:
+        raise unreadable(path, error) from error
+    frame = pd.DataFrame(dict(zip(meta["fields"], columns, strict=True)))
+    if undeclared:
+        texts = [name for name, column in zip(meta["fields"], columns, strict=True) if column.dtype == object]
+        words = [*frame.columns, *(word for name in texts for word in frame[name].dropna().unique())]
+        decoded = _as_utf8("\x1f".join(words).encode("latin-1"), encoding).decode().split("\x1f")
+        meaning = dict(zip(words, decoded, strict=True))
+        frame = frame.assign(**{name: frame[name].map(meaning) for name in texts}).rename(columns=meaning)
+    return frame_grid(frame)
+
+
+def _parquet(path: Path) -> Grid:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError as error:
+        raise DataError(say("Reading Parquet needs pyarrow. Install it with: pip install pyarrow")) from error
+    try:
+        about = pyarrow.parquet.read_metadata(path)
+        limits.within(about.num_rows, limits.ROWS, say("rows"))
+        limits.within(about.num_rows * about.num_columns, limits.CELLS, say("cells"))
+        return frame_grid(pd.read_parquet(path))
+    except pyarrow.ArrowException as error:
+        raise unreadable(path, error) from error

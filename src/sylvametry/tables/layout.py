@@ -1,0 +1,58 @@
+"""Find the table within a sheet: its header, and the rows below it that are not data."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from .cells import Column
+from .words import MISSING, VOCABULARY, header, tidy, unit_named
+
+HEADER_SEARCH = 60
+_NUMBER = re.compile(r"[-+]?[\d.,]+$")
+_TOTAL = re.compile(rf"({'|'.join(VOCABULARY['totals'])})( ?[:(].*)?$")
+
+
+def find_header(rows: list[list[str]], relevance: Callable[[list[str]], float]) -> int | None:
+    """The row with the most known names or, failing that, the first full row of words."""
+    filled = [[cell for cell in map(str.strip, row) if cell] for row in rows]
+    usual = np.median([len(row) for row in filled if row] or [0])
+    wordy = [
+        i for i, row in enumerate(filled[:HEADER_SEARCH])
+        if row and len(row) >= 0.6 * usual and 2 * sum(bool(_NUMBER.match(cell)) for cell in row) <= len(row)
+    ]  # fmt: skip
+    if not wordy:
+        return None
+    best = max(wordy, key=lambda i: (relevance(rows[i]), -i))
+    # A legend's cells are header names too, but one to a row.
+    return best if relevance(rows[best]) > 1 else max(wordy[:5], key=lambda i: (min(len(filled[i]), usual), -i))
+
+
+def unit_row(cells: list[str]) -> list[str | None] | None:
+    """The units that a row under the header gives, or None if it is a row of data."""
+    texts = [tidy(cell) for cell in cells]
+    units = [unit_named(text) for text in texts]
+    filled = [text for text in texts if text not in MISSING]
+    known = sum(unit is not None for unit in units)
+    return units if known and 3 * known >= len(filled) and not any(map(_NUMBER.match, filled)) else None
+
+
+def other_rows(columns: dict[str, Column], given: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the empty rows, and of totals, repeated headers and footnotes."""
+    parts = list(columns.values())
+    filled = sum(column.where(lambda text: not text, exact=True) ^ True for column in parts)
+    repeats = sum(column.where(name.strip().__eq__, exact=True) for name, column in zip(given, parts, strict=True))
+    aside = np.asarray((2 * repeats > len(parts)) & (2 * repeats > filled))
+    # A total's label is the first thing in its row, and no class has that name throughout.
+    first = np.ones(len(aside), bool)
+    for name, column in list(columns.items())[:4]:
+        word = first & column.where(lambda text: not text[:1].isdigit() and bool(_TOTAL.match(tidy(text))), exact=True)
+        if column.numeric or header(name).role in ("plot", "stand", "tree", "species") or word.sum() <= 3:
+            aside |= word
+        first &= column.where(lambda text: not text, exact=True)
+    if len(parts) > 2:
+        start = parts[0]
+        remark = (filled == 1) & start.where(lambda text: text.startswith("#") or len(text) > 12 or ":" in text or "：" in text, exact=True)
+        last = np.flatnonzero(filled > 1).max(initial=-1)
+        aside |= remark & ((np.arange(len(aside)) > last) | start.where(lambda text: text.startswith("#"), exact=True))
+    return np.asarray(filled == 0), aside

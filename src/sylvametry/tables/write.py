@@ -1,0 +1,96 @@
+"""Write tables that open legibly in Excel, and in which text stays text."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..text import say
+from . import limits
+from .cells import FORMULA_STARTS, spell
+
+DIGITS = 10
+ROWS_AT_ONCE = 200_000
+SHEET_ROWS = 1_048_575
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    if path.suffix.lower() == ".xlsx":
+        _write_workbook(frame, path)
+        return
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
+    # The byte-order mark is what makes Excel on a Chinese Windows read UTF-8.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        file.write(separator.join(_cell(str(name)) for name in frame.columns) + "\n")
+        columns = [_formatter(frame.iloc[:, i]) for i in range(frame.shape[1])]
+        for start in range(0, len(frame), ROWS_AT_ONCE):
+            cells = [column(slice(start, start + ROWS_AT_ONCE)) for column in columns]
+            file.write("\n".join(map(separator.join, zip(*cells, strict=True))) + "\n")
+
+
+def rounded(values: np.ndarray) -> np.ndarray:
+    """Drop the last digits, which rounding in a change of units or in a sum may have touched."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        scale = 10.0 ** np.clip(DIGITS - 1 - np.floor(np.log10(np.abs(values))), 0, 22)
+        return np.where(np.isfinite(values), np.round(values * scale) / scale, np.nan)
+
+
+def _cell(text: str) -> str:
+    if text.startswith(FORMULA_STARTS) and text.strip("-") and spell(text)[0] is None:
+        text = "'" + text
+    if "," in text or '"' in text or "\n" in text or "\r" in text or "\t" in text or ";" in text:
+        return '"' + text.replace('"', '""') + '"'
+    return text
+
+
+def _formatter(column: pd.Series) -> Any:
+    """A function from a slice of rows to their texts. Each distinct value is formatted once."""
+    if column.dtype.kind == "f":
+        values = column.to_numpy(float, na_value=np.nan)
+
+        def numbers(rows: slice) -> list[str]:
+            codes, distinct = pd.factorize(values[rows])
+            texts = np.array([*map(repr, distinct.tolist()), ""], object)
+            whole = np.flatnonzero((distinct == np.round(distinct)) & (np.abs(distinct) < 1e16))
+            texts[whole] = [text[:-2] for text in texts[whole]]
+            return texts[codes].tolist()
+
+        return numbers
+    categorical = isinstance(column.dtype, pd.CategoricalDtype)
+    codes, distinct = (column.array.codes, column.array.categories) if categorical else pd.factorize(column)
+    texts = np.array([*(_cell(str(value)) for value in distinct.tolist()), ""], object)
+    return lambda rows: texts[codes[rows]].tolist()
+
+
+def workbook(path: Path) -> Any:
+    import xlsxwriter
+
+    plain = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True, "in_memory": True}
+    return xlsxwriter.Workbook(path, plain)
+
+
+def write_sheet(book: Any, name: str, frame: pd.DataFrame) -> None:
+    sheet = book.add_worksheet(name[:31])
+    # xlsxwriter would take `{=...}` for an array formula.
+    sheet.add_write_handler(str, lambda page, *cell: page.write_string(*cell))
+    sheet.write_row(0, 0, [str(name) for name in frame.columns], book.add_format({"bold": True}))
+    sheet.freeze_panes(1, 0)
+    for i, title in enumerate(frame.columns):
+        column = frame.iloc[:, i]
+        cells = column.astype(object).where(column.notna(), None).tolist()
+        plain = [c if c is None or isinstance(c, float | str) or (isinstance(c, int) and abs(c) < 1e11) else str(c) for c in cells]
+        sheet.write_column(1, i, plain)
+        sheet.set_column(i, i, max(11, len(str(title)) + 3))
+
+
+def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
+    from xlsxwriter.exceptions import FileCreateError
+
+    limits.within(len(frame), SHEET_ROWS, say("rows for a workbook"))
+    book = workbook(path)
+    write_sheet(book, "sylvametry", frame)
+    try:
+        book.close()
+    except FileCreateError as error:
+        raise error.args[0] from error

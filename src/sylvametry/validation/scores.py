@@ -1,0 +1,64 @@
+"""Held-out scores, and how sure they are."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from ..text import Text
+
+
+def accuracy(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    """RMSE, MAE, bias, R², relative MAE and overall average accuracy, (1 - RMSE / mean) × 100."""
+    error = predicted - observed
+    rmse, mean, variance = float(np.sqrt(np.mean(error**2))), observed.mean(), observed.var()
+    nonzero = observed != 0
+    return {
+        "rmse": rmse,
+        "mae": float(np.abs(error).mean()),
+        "bias": float(error.mean()),
+        "r2": 1 - rmse**2 / variance if variance > 0 else np.nan,
+        "relative_mae": float(np.abs(error[nonzero] / observed[nonzero]).mean()) if nonzero.any() else np.nan,
+        "oaa": 100 * (1 - rmse / mean) if mean > 0 else np.nan,
+    }
+
+
+def mean_error(values: np.ndarray, groups: np.ndarray) -> float:
+    """Standard error of a mean, where only whole groups are independent."""
+    count = len(np.unique(groups))
+    totals = np.bincount(groups, values - values.mean())
+    return float(np.sqrt(count / (count - 1) * totals @ totals) / len(values)) if count > 1 else np.nan
+
+
+def differs(first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether two sets of errors on the same rows differ in mean square, by a paired test at 5%."""
+    from scipy.special import stdtrit
+
+    gap = first**2 - second**2
+    return bool(abs(gap.mean()) > stdtrit(len(np.unique(groups)) - 1, 0.975) * mean_error(gap, groups))
+
+
+def has_skill(observed: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether the predictions beat the plain mean by more than a standard error."""
+    gain = (observed - observed.mean()) ** 2 - (observed - predicted) ** 2
+    return bool(gain.mean() > max(mean_error(gain, groups), 0.01 * observed.var()))
+
+
+def score_table(
+    target: str, observed: np.ndarray, predicted: Mapping[str, np.ndarray], groups: np.ndarray, delivered: str,
+    dropped: Mapping[str, Text],
+) -> pd.DataFrame:  # fmt: skip
+    """One row per candidate: the delivered one first, then the others from best to worst."""
+    rows = []
+    for name, values in predicted.items():
+        error, scores = values - observed, accuracy(observed, values)
+        same = not differs(error, predicted[delivered] - observed, groups)
+        rows.append({
+            "target": target, "candidate": name, "delivered": name == delivered, "rows": len(observed),
+            "rmse": scores["rmse"], "rmse_se": mean_error(error**2, groups) / (2 * scores["rmse"] or 1), **scores,
+            "tied_with_delivered": same, "note": "",
+        })  # fmt: skip
+    rows.sort(key=lambda row: (not row["delivered"], row["rmse"]))
+    rows += [{"target": target, "candidate": name, "delivered": False, "note": why} for name, why in dropped.items()]
+    table = pd.DataFrame(rows)
+    return table.assign(note=pd.Series([row["note"] for row in rows], dtype=object))

@@ -1,0 +1,102 @@
+"""Spread work over the cores, report its progress and stop it on request."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+Item = TypeVar("Item")
+Done = TypeVar("Done")
+
+
+class Cancelled(Exception):
+    """The user stopped the run."""
+
+
+@dataclass
+class Monitor:
+    """A front end's handle on one run."""
+
+    progress: Callable[[str, int, int], None] = lambda label, done, total: None
+    notice: Callable[[str], None] = lambda text: None
+    # An array, so that compiled kernels see it change while they run.
+    halt: np.ndarray = field(default_factory=lambda: np.zeros(1, np.int64))
+
+    def cancel(self) -> None:
+        self.halt[0] = 1
+
+    def check(self) -> None:
+        if self.halt[0]:
+            raise Cancelled
+
+
+_monitor: ContextVar[Monitor | None] = ContextVar("monitor", default=None)
+_nested: ContextVar[bool] = ContextVar("nested", default=False)
+
+
+def monitor() -> Monitor:
+    return _monitor.get() or Monitor()
+
+
+@contextmanager
+def watched(by: Monitor) -> Iterator[None]:
+    token = _monitor.set(by)
+    try:
+        yield
+    finally:
+        _monitor.reset(token)
+
+
+def thread_count() -> int:
+    """The cores this process may use, or the number in SYLVAMETRY_THREADS."""
+    asked = os.environ.get("SYLVAMETRY_THREADS", "")
+    if asked.isdigit() and int(asked) > 0:
+        return int(asked)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def spread(function: Callable[[Item], Done], items: Iterable[Item], label: str = "") -> list[Done]:
+    """Apply `function` to each item on all cores, and return the results in order.
+
+    Each item is computed by one thread alone, so results do not depend on the number of threads.
+    A call from inside another runs in its caller's thread.
+    """
+    tasks, watcher = list(items), monitor()
+
+    def run(item: Item) -> Done:
+        watcher.check()
+        result = function(item)
+        watcher.check()
+        return result
+
+    if _nested.get() or (len(tasks) == 1 and not label):
+        return [run(item) for item in tasks]
+
+    def run_nested(item: Item) -> Done:
+        _monitor.set(watcher)
+        _nested.set(len(tasks) > 1)
+        return run(item)
+
+    results: list[Done] = []
+    pool = ThreadPoolExecutor(thread_count())
+    try:
+        for future in [pool.submit(copy_context().run, run_nested, item) for item in tasks]:
+            if label:
+                watcher.progress(label, len(results), len(tasks))
+            results.append(future.result())
+    except KeyboardInterrupt:
+        watcher.cancel()
+        pool.shutdown(wait=False, cancel_futures=True)
+        raise
+    except BaseException:
+        pool.shutdown(cancel_futures=True)
+        raise
+    pool.shutdown()
+    if label:
+        watcher.progress(label, len(tasks), len(tasks))
+    return results
