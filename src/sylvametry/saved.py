@@ -32,7 +32,7 @@ def require(condition: Any) -> None:
 def encode(value: Any) -> Any:
     if isinstance(value, Saved):
         parts = {field.name: encode(getattr(value, field.name)) for field in fields(value)}  # type: ignore[arg-type]
-        return {"kind": type(value).__name__, **parts}
+        return {"type": type(value).__name__, **parts}
     if isinstance(value, np.ndarray):
         whole = value.dtype.kind in "iub"
         flat = value.ravel().astype("<i8" if whole else "<f8")
@@ -63,7 +63,7 @@ def decode(value: Any, hint: Any) -> Any:
     if hint is float:
         return np.nan if value is None else float(_typed(value, int | float))
     if issubclass(hint, Saved):
-        kind = Saved.kinds[value["kind"]]
+        kind = Saved.kinds[value["type"]]
         require(issubclass(kind, hint))
         return kind(**{name: decode(value[name], part) for name, part in _hints(kind).items()})
     return _typed(value, hint)

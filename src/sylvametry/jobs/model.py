@@ -70,7 +70,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         if version <= VERSION:
             if _digest(_canonical(body)) != document["sha256"]:
                 raise ValueError("its checksum does not match")
-            import_module(MODULES[body["kind"]], __package__)
+            import_module(MODULES[body["type"]], __package__)
             return decode(body, Model)
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
         message = "{name} is damaged, or is not a sylvametry model ({reason}). Fit the model again."

@@ -69,3 +69,54 @@ class Network(Form):
         out = (logistic(net) if self.logistic else np.tanh(net)) @ self.output_weights
         out += X @ self.skip + self.output_bias
         return self.shift + self.scale * (logistic(out) if self.logistic_output else out)
+
+
+@dataclass
+class Additive(Form):
+    """A sum of one piecewise-linear curve per input."""
+
+    knots: list[np.ndarray]
+    values: list[np.ndarray]
+    intercept: float
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        curves = (np.interp(x, knots, values) for x, knots, values in zip(X.T, self.knots, self.values, strict=True))
+        return sum(curves, np.full(len(X), self.intercept))
+
+
+def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    squares = points @ (-2 * centres.T)
+    squares += np.einsum("ij,ij->i", points, points)[:, None]
+    squares += np.einsum("ij,ij->i", centres, centres)
+    return np.maximum(squares, 0, out=squares)
+
+
+@dataclass
+class RadialBasis(Form):
+    """A linear trend plus Gaussian bumps: Σ weight · exp(−|X·stretch − centre|²)."""
+
+    trend: Network
+    stretch: np.ndarray
+    centres: np.ndarray
+    weights: np.ndarray
+
+    def __post_init__(self) -> None:
+        require(self.centres.shape == (*self.weights.shape, *self.stretch.shape))
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return in_chunks(self._bumps, X, 256) + self.trend.predict(X)
+
+    def _bumps(self, X: np.ndarray) -> np.ndarray:
+        return np.exp(-squared_distances(X * self.stretch, self.centres)) @ self.weights
+
+
+@dataclass
+class Blend(Form):
+    members: list[Form]
+    weights: np.ndarray
+
+    def __post_init__(self) -> None:
+        require(self.weights.shape == (len(self.members),))
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.weights @ np.array([member.predict(X) for member in self.members])

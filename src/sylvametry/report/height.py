@@ -18,7 +18,7 @@ def sections(found: Findings) -> list[Section]:
     axes = labelled(say("Diameter"), layout.dbh_unit), labelled(say("Height"), layout.height_unit)
     curves = []
     for name, points, lines in found.views["species"]:
-        curves.append(Chart(name or say("all species"), *axes).points(*points))
+        curves.append(Chart(say("Species {name}", name=name) if name.isdigit() else name or say("all species"), *axes).points(*points))
         for line in lines:
             curves[-1].line(*line, linewidth=1.2)
     plots = [

@@ -1,0 +1,157 @@
+"""Turn raw inputs into the numbers that a learner sees.
+
+A raw matrix has one column per input: a number, an angle in degrees (negative for "no direction"), or
+a class's index. Blanks and unseen classes are NaN, and are coded as the average.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..saved import Saved, require
+from .forms import Form, in_chunks
+
+NUMBER, CIRCLE = 0, -1  # Any other kind is a count of classes.
+MOST_DUMMIES = 60
+KNOTS = 9
+
+
+class Term(Saved):
+    """The coding of one raw column."""
+
+    @property
+    def width(self) -> int:
+        raise NotImplementedError
+
+    def apply(self, values: np.ndarray) -> list[np.ndarray]:
+        raise NotImplementedError
+
+
+@dataclass
+class Number(Term):
+    """Piecewise linear through the knots, and level beyond them."""
+
+    knots: np.ndarray
+    values: np.ndarray
+    marks_blanks: bool
+
+    def __post_init__(self) -> None:
+        require(self.knots.shape == self.values.shape == (max(len(self.knots), 1),))
+
+    @property
+    def width(self) -> int:
+        return 1 + self.marks_blanks
+
+    def apply(self, values: np.ndarray) -> list[np.ndarray]:
+        blank = np.isnan(values)
+        return [np.where(blank, 0.0, np.interp(values, self.knots, self.values)), blank][: self.width]
+
+
+@dataclass
+class Circle(Term):
+    """Northness and eastness. Flat ground sits at the centre."""
+
+    width = 2
+
+    def apply(self, values: np.ndarray) -> list[np.ndarray]:
+        angle = np.radians(values)
+        return [np.where(values >= 0, wave(angle), 0.0) for wave in (np.cos, np.sin)]
+
+
+@dataclass
+class Dummies(Term):
+    classes: np.ndarray
+    shares: np.ndarray
+
+    def __post_init__(self) -> None:
+        require(self.classes.shape == self.shares.shape == (len(self.classes),))
+
+    @property
+    def width(self) -> int:
+        return len(self.classes)
+
+    def apply(self, values: np.ndarray) -> list[np.ndarray]:
+        known = np.isin(values, self.classes)
+        return [np.where(known, values == code, share) for code, share in zip(self.classes, self.shares, strict=True)]
+
+
+@dataclass
+class Lookup(Term):
+    """One number for each class."""
+
+    classes: np.ndarray
+    values: np.ndarray
+    otherwise: float
+    width = 1
+
+    def __post_init__(self) -> None:
+        require(self.classes.shape == self.values.shape == (len(self.classes),))
+
+    def apply(self, values: np.ndarray) -> list[np.ndarray]:
+        place = np.where(np.isin(values, self.classes), np.searchsorted(self.classes, values), -1)
+        return [np.append(self.values, self.otherwise)[place]]
+
+
+@dataclass
+class Plain(Term):
+    """The value as it stands, as the papers take it."""
+
+    otherwise: float
+    width = 1
+
+    def apply(self, values: np.ndarray) -> list[np.ndarray]:
+        return [np.where(np.isnan(values), self.otherwise, values)]
+
+
+@dataclass
+class Coding(Saved):
+    terms: list[Term]
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The raw column behind each coded one."""
+        return np.repeat(np.arange(len(self.terms)), [term.width for term in self.terms])
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        columns = [column for i, term in enumerate(self.terms) for column in term.apply(X[:, i])]
+        return np.array(columns, float).reshape(len(columns), len(X)).T
+
+    @classmethod
+    def standard(cls, X: np.ndarray, kinds: list[int], ranked: float = 0.0) -> "Coding":
+        """Standardised numbers, moved by the share `ranked` toward their ranks, which tames long tails."""
+        terms: list[Term] = []
+        for values, kind in zip(X.T, kinds, strict=True):
+            known = values[np.isfinite(values)]
+            if kind == CIRCLE:
+                terms.append(Circle())
+            elif kind == NUMBER:
+                terms.append(_number(known, ranked, len(values) - len(known) >= max(3, 0.02 * len(values))))
+            else:
+                codes, counts = np.unique(known, return_counts=True)
+                common = np.sort(np.argsort(-counts, kind="stable")[:MOST_DUMMIES])
+                terms.append(Dummies(codes[common], counts[common] / max(len(known), 1)))
+        return cls(terms)
+
+    @classmethod
+    def plain(cls, X: np.ndarray) -> "Coding":
+        return cls([Plain(float(np.nanmedian(values)) if np.isfinite(values).any() else 0.0) for values in X.T])
+
+
+def _number(known: np.ndarray, ranked: float, marks_blanks: bool) -> Number:
+    if not len(known) or np.ptp(known) == 0:
+        return Number(np.zeros(1), np.zeros(1), marks_blanks)
+    levels = np.linspace(0, 1, KNOTS if ranked else 2)
+    knots, which = np.unique(np.quantile(known, levels), return_inverse=True)
+    ranks = np.bincount(which, levels) / np.bincount(which)
+    values = (1 - ranked) * (knots - known.mean()) / known.std() + ranked * np.sqrt(12) * ranks
+    coded = np.interp(known, knots, values)
+    return Number(knots, (values - coded.mean()) / coded.std(), marks_blanks)
+
+
+@dataclass
+class Coded(Form):
+    coding: Coding
+    form: Form
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return in_chunks(lambda rows: self.form.predict(self.coding.apply(rows)), X)
