@@ -4,20 +4,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import Result, fit_height
+    from .api import Result, fit_height, fit_site, fit_volume, fit_wood, fit_yield, map_rasters
     from .jobs.model import Model, load
+    from .learners.class_coefficients import ClassCoefficientEncoder
+    from .learners.grnn import GRNNRegressor
     from .learners.network import NetworkRegressor
+    from .learners.stepwise import StepwiseSelector
     from .text import DataError
 
 __version__ = "0.1.0"
-__all__ = ["DataError", "Model", "NetworkRegressor", "Result", "fit_height", "load"]
+__all__ = [
+    "ClassCoefficientEncoder", "DataError", "GRNNRegressor", "Model", "NetworkRegressor", "Result", "StepwiseSelector",
+    "fit_height", "fit_site", "fit_volume", "fit_wood", "fit_yield", "load", "map_rasters",
+]  # fmt: skip
 
-# Names load on first use, so that the command line starts at once.
+# Names load on first use, so that the command line starts at once. Those not listed here are in `api`.
 _HOMES = {
+    "ClassCoefficientEncoder": "learners.class_coefficients",
     "DataError": "text",
+    "GRNNRegressor": "learners.grnn",
     "Model": "jobs.model",
-    "load": "jobs.model",
     "NetworkRegressor": "learners.network",
+    "StepwiseSelector": "learners.stepwise",
+    "load": "jobs.model",
 }
 
 

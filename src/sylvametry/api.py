@@ -1,6 +1,7 @@
 """The jobs as Python functions, and their results as files."""
 
 import os
+from collections.abc import Mapping
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -79,3 +80,26 @@ def predict_file(model: Path, table: Path, out: Path, reading: options.Reading |
 def fit_height(table: Source, **settings: Any) -> Result:
     """Fill a tree list's missing heights and sum it to plots. `options.Height` lists the settings."""
     return run("height", table, options.Height(**settings))
+
+
+def _fit_tabular(job: str, table: Source, candidates: Mapping[str, Any] | None, settings: options.Tabular) -> Result:
+    settings.candidates = dict(candidates or {})
+    return run(job, table, settings)
+
+
+def fit_site(table: Source, *, candidates: Mapping[str, Any] | None = None, **settings: Any) -> Result:
+    """Rate each plot's site index. `options.Site` lists the settings; for `candidates` see `fit_yield`."""
+    return _fit_tabular("site", table, candidates, options.Site(**settings))
+
+
+def fit_yield(table: Source, *, candidates: Mapping[str, Any] | None = None, **settings: Any) -> Result:
+    """Model stand yield from age and site factors. `options.Yield` lists the settings.
+
+    `candidates` adds scikit-learn regressors to the comparison, by name.
+    """
+    return _fit_tabular("yield", table, candidates, options.Yield(**settings))
+
+
+def fit_wood(table: Source, *, candidates: Mapping[str, Any] | None = None, **settings: Any) -> Result:
+    """Predict wood properties from anatomy. `options.Wood` lists the settings; for `candidates` see `fit_yield`."""
+    return _fit_tabular("wood", table, candidates, options.Wood(**settings))

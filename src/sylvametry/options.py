@@ -4,8 +4,8 @@ In Python they are keyword arguments. Where the command line takes names with co
 Python also takes a list.
 """
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 
 @dataclass(kw_only=True)
@@ -120,4 +120,110 @@ class Height(Fit):
     species_groups: str | None = None
 
 
-JOBS: dict[str, type[Fit]] = {"height": Height}
+@dataclass(kw_only=True)
+class Tabular(Fit):
+    """
+    Parameters
+    ----------
+    target : str
+        Column to predict. Rows where it is blank are predicted, not trained on.
+    inputs : str
+        Columns to predict from. Default: those with customary names.
+    categorical : str
+        Those of --inputs that are classes.
+    """
+
+    target: str | None = None
+    inputs: str | None = None
+    categorical: str | None = None
+    # Python only: scikit-learn regressors to add to the comparison, by name.
+    candidates: dict[str, Any] = field(default_factory=dict, init=False)
+
+
+@dataclass(kw_only=True)
+class Site(Tabular):
+    """
+    Parameters
+    ----------
+    age : str
+        Column of ages.
+    base_age : float
+        One base age, in years, for every plot. Default: from each plot's two leading species.
+    base_ages : str
+        Table of species and base_age, to add to the built-in ones.
+    composition : str
+        Column of composition strings, such as 6马4木荷.
+    species : str
+        Column of the leading species, or the columns of the two leading species.
+    shares : str
+        Columns of their basal-area shares.
+    common_age : float
+        Age at which plots with different base ages are compared. Default: their median base age.
+    class_width : float
+        Width of a site class, in the unit of height. Default: about five classes.
+    """
+
+    age: str | None = None
+    base_age: float | None = None
+    base_ages: str | None = None
+    composition: str | None = None
+    species: str | None = None
+    shares: str | None = None
+    common_age: float | None = None
+    class_width: float | None = None
+
+
+@dataclass(kw_only=True)
+class Yield(Tabular):
+    """
+    Parameters
+    ----------
+    age : str
+        Column of ages.
+    by : str
+        Class input by which the yield table is split. Default: the class input that matters most.
+    class_means : str
+        Table of factor, class and mean, for the paper's class coefficients.
+    studies : str
+        The paper's studies to run: all, or some of hidden, rates, passes, samples.
+    draws : int
+        Random draws of each sample size in the samples study.
+    """
+
+    age: str | None = None
+    by: str | None = None
+    class_means: str | None = None
+    studies: str | None = None
+    draws: int = 10
+
+
+@dataclass(kw_only=True)
+class Wood(Tabular):
+    """
+    Parameters
+    ----------
+    target : str
+        Columns of the properties to predict. A sample may lack some of them.
+    position : str
+        Column of radial positions or ring numbers.
+    bins : int
+        Most classes that a numeric position is cut into.
+    spread : float
+        Spread of the GRNN. Default: the best when whole trees are left out.
+    enter : float
+        p-value at which stepwise selection takes a variable in.
+    remove : float
+        p-value at which it drops one.
+    start : str
+        Inputs from which one more stepwise search starts.
+    """
+
+    position: str | None = None
+    bins: int = 8
+    spread: float | None = None
+    enter: float = 0.05
+    remove: float = 0.10
+    start: str | None = None
+
+
+JOBS: dict[str, type[Fit]] = {"height": Height, "site": Site, "yield": Yield, "wood": Wood}

@@ -1,6 +1,7 @@
 """Messages that remember their template, so that they can be shown in another language."""
 
 import tomllib
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -45,3 +46,9 @@ class DataError(ValueError):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self.text = text
+
+
+def one_of(value: str, choices: Iterable[str], flag: str) -> str:
+    if value not in (names := list(choices)):
+        raise DataError(say("{flag} cannot be {value!r}; choose from {choices}.", flag=flag, value=value, choices=listed(names, 40)))
+    return value

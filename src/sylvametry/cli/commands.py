@@ -86,6 +86,42 @@ def height(table: Path, /, *, settings: Annotated[options.Height | None, Flat] =
     fit("height", table, settings, output)
 
 
+@app.command(sort_key=2)
+def site(table: Path, /, *, settings: Annotated[options.Site | None, Flat] = None, output: Output | None = None) -> None:
+    """Rate each plot's site index, and bare land from its site factors.
+
+    Parameters
+    ----------
+    table : Path
+        One row per plot and visit, with age and dominant height.
+    """
+    fit("site", table, settings, output)
+
+
+@app.command(name="yield", sort_key=3)
+def stand_yield(table: Path, /, *, settings: Annotated[options.Yield | None, Flat] = None, output: Output | None = None) -> None:
+    """Model stand yield from age and site factors, and make a yield table.
+
+    Parameters
+    ----------
+    table : Path
+        One row per plot, with its yield.
+    """
+    fit("yield", table, settings, output)
+
+
+@app.command(sort_key=5)
+def wood(table: Path, /, *, settings: Annotated[options.Wood | None, Flat] = None, output: Output | None = None) -> None:
+    """Predict wood properties from anatomy, and find the few variables worth measuring.
+
+    Parameters
+    ----------
+    table : Path
+        One row per sample.
+    """
+    fit("wood", table, settings, output)
+
+
 @app.command(sort_key=6)
 def predict(
     model: Path, table: Path, /, *, out: Path = Path("predictions.csv"), reading: Annotated[options.Reading | None, Flat] = None

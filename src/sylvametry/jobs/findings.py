@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..options import Fit
-from ..text import DataError, Text, listed, say
+from ..text import DataError, Text, one_of, say
 from ..validation.folds import Folds, make_folds
 from .model import Model
 from .rows import Rows
@@ -48,10 +48,8 @@ def single_threaded(job: Callable[Arguments, Answer]) -> Callable[Arguments, Ans
 
 
 def chosen_method(options: Fit, names: Iterable[str]) -> str:
-    choices = list(dict.fromkeys(["auto", "paper", *names]))
-    method = options.method.strip().lower().replace("_", "-").replace(" ", "-").replace("ä", "a")
-    if method not in choices:
-        raise DataError(say("{flag} cannot be {value!r}; choose from {choices}.", flag="--method", value=options.method, choices=listed(choices, 40)))
+    spelled = options.method.strip().lower().replace("_", "-").replace(" ", "-").replace("ä", "a")
+    method = one_of(spelled, dict.fromkeys(["auto", "paper", *names]), "--method")
     for name in ("hidden", "repeats", "network"):
         if getattr(options, name) is not None and method != "paper":
             raise DataError(say("{flag} sets the paper's recipe, so it needs --method paper.", flag=f"--{name}"))

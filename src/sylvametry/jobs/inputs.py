@@ -1,10 +1,12 @@
 """A model's input columns: how each is read, and the range it was trained on."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from ..learners.coding import CIRCLE, NUMBER
 from ..saved import Saved, require
 from ..tables import limits
 from ..tables.table import Table
@@ -14,7 +16,7 @@ from ..text import DataError, listed, say
 from .rows import Notes
 
 FLAT = -1.0  # the aspect of ground that faces no way
-CLASS_ROLES = ("species", "slope_position", "slope_class", "landform", "soil_type", "origin", "age_group")
+CLASS_ROLES = ("species", "slope_position", "slope_class", "landform", "soil_type", "origin", "age_group", "composition", "species_1", "species_2")
 CODED_HEADERS = ("aspectclass", "aspectcode", "坡向", "poxiang")
 
 
@@ -30,9 +32,15 @@ class Input(Saved):
     low: float = np.nan
     high: float = np.nan
     usual: float = np.nan
+    unstated: str | None = None  # the unit of its column in training, where that is not `unit`
 
     def __post_init__(self) -> None:
         require(self.kind in ("number", "class", "aspect") and len(self.classes) == len(self.spellings))
+
+    @property
+    def code(self) -> int:
+        """Its kind, as the learners' coding knows it."""
+        return {"number": NUMBER, "aspect": CIRCLE}.get(self.kind, max(len(self.classes), 1))
 
     @classmethod
     def describe(cls, table: Table, name: str, is_class: bool, training: np.ndarray, most: int = limits.CLASSES) -> "Input":
@@ -40,7 +48,8 @@ class Input(Saved):
         unit = _aspect_unit(table, name, is_class) if role == "aspect" else table.units[name]
         if role == "aspect" and unit and not is_class:
             return cls(name, "aspect", unit).trained_on(_aspect(table, name, unit)[training])
-        if not (is_class or role in CLASS_ROLES or not _holds_numbers(table, name)):
+        coded = role == "site_factor" and re.search("class|type|类型|级", name)
+        if not (is_class or coded or role in CLASS_ROLES or not _holds_numbers(table, name)):
             return cls(name, "number", unit).trained_on(table.numbers(name)[training])
         labels = _labels(table, name, unit)
         seen = labels.categories[np.unique(labels.codes[training & (labels.codes >= 0)])]
@@ -79,6 +88,10 @@ class Input(Saved):
             values = _aspect(table, name, unit)
             notes.add(np.isnan(values) & (table[name].labels.codes >= 0), say("{name} is not a direction", name=name))
             return values
+        if unit is None and key(name) == key(self.name):
+            unit = self.unstated
+        elif unit is None and self.unit in ("in", "ft", "%"):
+            raise unit_in_doubt(name, self.unit)
         values = convert(read_numbers(table, name, notes), unit, self.unit, name)
         notes.add(np.isnan(values) & ~table[name].typos & ~table[name].placeholders, say("{name} is blank", name=name))
         notes.add(self.outside(values), say("{name} is outside the training range", name=name))
@@ -89,12 +102,17 @@ class Input(Saved):
         return (values < self.low - margin) | (values > self.high + margin)
 
 
+def unit_in_doubt(name: str, unit: str) -> DataError:
+    message = "The model was fitted in {unit}, and column {name!r} gives no unit. Pass --units {name}={unit} or the like."
+    return DataError(say(message, unit=unit, name=name))
+
+
 def locate(table: Table, name: str | None) -> str | None:
     """The column of a new table that stands for one a model was fitted with."""
     if name is None:
         return None
     role = header(name).role
-    vague = role in (None, "row", "stand", "tree_class", "wood_property", "position")
+    vague = role in (None, "row", "stand", "tree_class", "wood_property", "position", "band", "site_factor", "anatomy")
     return table.match(name) or (None if vague else next(iter(table.with_role(role or "")), None))
 
 
@@ -114,7 +132,7 @@ def read_inputs(inputs: list[Input], table: Table, notes: Notes) -> np.ndarray:
     for i, (each, name) in enumerate(zip(inputs, names, strict=True)):
         X[:, i] = each.read(table, name or "", notes)
         purposes = {"number": say("input"), "class": say("class input"), "aspect": say("aspect, as a circle")}
-        table.chose(purposes[each.kind], name, table.units[name or ""] or each.unit)
+        table.chose(purposes[each.kind], name, table.units[name or ""] or each.unstated or each.unit)
     return X
 
 

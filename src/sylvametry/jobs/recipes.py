@@ -6,10 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from ..learners.coding import Coded, Coding
+from ..learners.forms import Form
 from ..options import Fit
 from ..tables.table import split_names
-from ..text import DataError, Text, listed, say
+from ..text import DataError, Text, one_of, say
+from ..validation.scores import accuracy
+from ..work import spread
 from .findings import at_least
 
 LARGEST_NETWORK = 500
@@ -43,6 +48,29 @@ class Recipe:
         state = int(np.random.SeedSequence(seed).generate_state(1)[0])
         return NetworkRegressor(hidden, **{**self.settings, "random_state": state}).fit(X, y, groups=groups)
 
+    def search(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int) -> tuple[Form, pd.DataFrame]:
+        """Train every size `repeats` times on the inputs as they stand, and keep the best network.
+
+        Where there are sizes to choose from, the one with the lowest mean validation error wins.
+        """
+        coding, tasks = Coding.plain(X), [(size, repeat) for size in self.sizes for repeat in range(self.repeats)]
+        Z = coding.apply(X)
+        fits = spread(lambda task: self.train(Z, y, task[0], [seed, *task], groups), tasks)
+        runs = pd.DataFrame([
+            {"hidden": size, **accuracy(y, fit.network_.predict(Z)), "watched": _watched_error(fit.history_)}
+            for (size, _), fit in zip(tasks, fits, strict=True)
+        ])  # fmt: skip
+        table = runs.groupby("hidden").agg(mean_r2=("r2", "mean"), mean_rmse=("rmse", "mean"), validation_rmse=("watched", "mean"))
+        size = table.validation_rmse.idxmin()
+        # The repeats held back different rows, so they are ranked on all of them.
+        best = fits[runs.rmse[runs.hidden == size].idxmin()]
+        return Coded(coding, best.network_), table.assign(chosen=table.index == size).reset_index()
+
+
+def _watched_error(history: np.ndarray) -> float:
+    """The lowest RMSE on the validation rows or, if there were none, on the training rows."""
+    return float(np.sqrt(history[:, int(np.isfinite(history[0, 1]))].min())) if len(history) else 0.0
+
 
 def too_many_weights(inputs: int, hidden: int, rows: int) -> list[Text]:
     weights = (inputs + 2) * hidden + 1
@@ -68,8 +96,7 @@ def _parse_settings(given: Any) -> dict[str, Any]:
     pairs = given.items() if isinstance(given, dict) else (part.partition("=")[::2] for part in split_names(given))
     settings = {name.strip().replace("-", "_"): _value(value) for name, value in pairs}
     for name in settings:
-        if name not in known:
-            raise DataError(say("{flag} cannot be {value!r}; choose from {choices}.", flag="--network", value=name, choices=listed(known, 40)))
+        one_of(name, known, "--network")
     return settings
 
 

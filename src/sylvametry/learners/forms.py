@@ -91,11 +91,17 @@ def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     return np.maximum(squares, 0, out=squares)
 
 
+def matern(squares: np.ndarray) -> np.ndarray:
+    """The Matérn 3/2 bump, which follows a sharp bend better than a Gaussian does."""
+    distance = np.sqrt(squares)
+    return (1 + distance) * np.exp(-distance)
+
+
 @dataclass
 class RadialBasis(Form):
-    """A linear trend plus Gaussian bumps: Σ weight · exp(−|X·stretch − centre|²)."""
+    """intercept + Σ weight · matern(|X·stretch − centre|²)."""
 
-    trend: Network
+    intercept: float
     stretch: np.ndarray
     centres: np.ndarray
     weights: np.ndarray
@@ -104,10 +110,10 @@ class RadialBasis(Form):
         require(self.centres.shape == (*self.weights.shape, *self.stretch.shape))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return in_chunks(self._bumps, X, 256) + self.trend.predict(X)
+        return in_chunks(self._bumps, X, 128) + self.intercept
 
     def _bumps(self, X: np.ndarray) -> np.ndarray:
-        return np.exp(-squared_distances(X * self.stretch, self.centres)) @ self.weights
+        return matern(squared_distances(X * self.stretch, self.centres)) @ self.weights
 
 
 @dataclass
@@ -120,3 +126,18 @@ class Blend(Form):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.weights @ np.array([member.predict(X) for member in self.members])
+
+
+@dataclass
+class Rescaled(Form):
+    """A form fitted to a standardised target, or to its square root, put back into the target's units."""
+
+    form: Form
+    scale: float
+    shift: float
+    squared: bool
+    offset: float  # restores the mean, which squaring and the taming of outliers would lower
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        values = self.shift + self.scale * self.form.predict(X)
+        return self.offset + (np.maximum(values, 0) ** 2 if self.squared else values)

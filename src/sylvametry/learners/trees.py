@@ -23,7 +23,6 @@ class TreeSum(Form):
     feature: np.ndarray
     value: np.ndarray
     child: np.ndarray
-    intercept: float
 
     def __post_init__(self) -> None:
         nodes = len(self.value)
@@ -39,7 +38,7 @@ class TreeSum(Form):
         walk = _compiled() if _compiled.cache_info().currsize or len(X) * len(self.roots) > INTERPRETED_WALKS else _walk
 
         def chunk(rows: np.ndarray) -> np.ndarray:
-            out = np.full(len(rows), self.intercept)
+            out = np.zeros(len(rows))
             walk(self.roots, self.feature, self.value, self.child, np.ascontiguousarray(rows), out)
             return out
 
@@ -75,7 +74,7 @@ def _compiled() -> Any:
     return kernel(_walk)
 
 
-def joined(trees: list[tuple[np.ndarray, ...]], scale: float, intercept: float) -> TreeSum:
+def joined(trees: list[tuple[np.ndarray, ...]], scale: float) -> TreeSum:
     """Join trees given as feature, threshold or leaf value, left child and right child, with the root first."""
     sizes = np.array([len(tree[0]) for tree in trees])
     roots = np.cumsum(sizes) - sizes
@@ -88,10 +87,10 @@ def joined(trees: list[tuple[np.ndarray, ...]], scale: float, intercept: float) 
     child = np.zeros(len(feature), np.int64)
     child[inner] = first
     order = np.argsort(place)
-    return TreeSum(roots, np.maximum(feature, -1).astype(np.int64)[order], np.where(feature < 0, scale * value, value)[order], child[order], intercept)
+    return TreeSum(roots, np.maximum(feature, -1).astype(np.int64)[order], np.where(feature < 0, scale * value, value)[order], child[order])
 
 
-def from_lightgbm(text: str, scale: float, intercept: float) -> TreeSum:
+def from_lightgbm(text: str) -> TreeSum:
     trees = []
     for block in text.split("end of trees")[0].split("\nTree=")[1:]:
         fields = dict(line.split("=") for line in block.splitlines() if "=" in line)
@@ -100,4 +99,4 @@ def from_lightgbm(text: str, scale: float, intercept: float) -> TreeSum:
         none = np.full(len(value) - len(feature), -1)
         left, right = (np.where(side < 0, len(feature) + ~side, side) for side in (left, right))
         trees.append((np.append(feature, none), value, np.append(left, none), np.append(right, none)))
-    return joined(trees, scale, intercept)
+    return joined(trees, 1.0)

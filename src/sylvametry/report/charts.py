@@ -66,6 +66,18 @@ class Chart:
 
         return self.add(draw)
 
+    def classes(self, names: Sequence[str], values: Any) -> Self:
+        """One point for each class."""
+        slanted = sum(len(name) + 2 for name in names) > 40
+        self.x_label, self.margins = "", {"bottom": 0.75 if slanted else 0.48}
+
+        def draw(ax: Axes, t: Callable[[Any], str]) -> None:
+            ax.plot(range(len(names)), values, "o", color=GREEN)
+            ax.set_xticks(range(len(names)), [short(name, 12) for name in names], rotation=55 * slanted, ha="right" if slanted else "center", rotation_mode="anchor")
+            ax.set_xlim(-0.6, len(names) - 0.4)
+
+        return self.add(draw)
+
     def bars(self, names: Sequence[str], values: Any, errors: Any = None) -> Self:
         self.margins = {"left": 0.25 + 0.068 * max(sum(1 if c.isascii() else 2 for c in short(name)) for name in names)}
         self.height = max(2.7, 0.8 + 0.18 * len(names))

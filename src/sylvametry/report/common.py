@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..jobs.findings import Findings
-from ..text import say
+from ..text import Text, say
 from .blocks import Figures, Listing, Section, labelled
 from .charts import AMBER, Chart
 
@@ -38,7 +38,7 @@ def comparison(found: Findings, *more: str) -> Section:
         for row, delivered in zip(scores.itertuples(), best, strict=True)
     ]  # fmt: skip
     columns = ["target"] * (scores.target.nunique() > 1) + ["candidate", "rmse", "rmse_se", "mae", "bias", "r2", *more]
-    columns += ["weight"] * ("weight" in scores and scores.weight.notna().any())
+    columns += ["weight"] if "weight" in scores and found.model.method == "auto" else []
     table = scores[[*columns, "delivered"]].assign(verdict=pd.Series(verdicts, scores.index, object))
     how = say(
         "Every model was scored on the same held-out rows. Two models cannot be told apart where a paired test "
@@ -57,3 +57,41 @@ def data_notes(found: Findings) -> Section:
     else:
         blocks += [say("No row was excluded or flagged.")]
     return Section(say("Data, and what was excluded"), blocks)
+
+
+def effects(found: Findings, target: str, most: int = 9) -> Section:
+    """Which inputs matter, and how. The curves share one scale, so that their sizes can be compared."""
+    ranking, curves = (table[table.target == target] for table in (found.tables["importance"], found.tables["responses"]))
+    charts = [importance(ranking, say("Importance"))]
+    shown = curves[curves.input.isin(ranking.input[: most - 1])].predicted
+    margin = 0.08 * (shown.max() - shown.min()) + 1e-6 * abs(shown.max()) + 1e-12
+    for name in ranking.input[: most - 1]:
+        curve = curves[curves.input == name]
+        values, chart = curve.value.tolist(), Chart(name, name, target)
+        if isinstance(values[0], str):
+            chart.classes(values, curve.predicted)
+        else:
+            chart.line(values, curve.predicted)
+        charts.append(chart.add(lambda ax, t: ax.set_ylim(shown.min() - margin, shown.max() + margin)))
+    how = say(
+        "Importance is the rise in held-out RMSE when an input is shuffled. Each curve is the mean prediction as one "
+        "input changes and the others stay as measured; it shows association, not cause."
+    )
+    return Section(say("What each input does"), [how, Figures(charts)])
+
+
+def importance(ranking: pd.DataFrame, title: str) -> Chart:
+    top = ranking.head(12)
+    return Chart(title, say("Rise in RMSE")).bars(list(top.input), top.rmse_rise, top.standard_error.fillna(0))
+
+
+def blend_method(found: Findings) -> list[Text]:
+    intervals = say("The 90% intervals come from the held-out errors, and widen where those were larger.")
+    if found.model.method != "auto":
+        return [say("The delivered model is {method}, refitted on all rows.", method=found.model.method), intervals]
+    blend = say(
+        "The model is a weighted mean of the candidates that have a weight above. The weights are not negative, come "
+        "from held-out predictions, and were never fitted on the rows that score them. Coding, scaling and tuning were "
+        "all done inside the folds."
+    )
+    return [blend, intervals]

@@ -9,7 +9,7 @@ import matplotlib
 
 from .. import __version__
 from ..jobs.findings import Findings
-from ..text import DataError, Text, say, translate
+from ..text import Text, one_of, say, translate
 from .blocks import Section
 from .charts import STYLE
 
@@ -31,8 +31,7 @@ def render(found: Findings, language: str) -> str:
 
 
 def document(title: Text, source: Text, answer: list[Text], warnings: list[Text], sections: list[Section], language: str) -> str:
-    if language not in ("en", "zh"):
-        raise DataError(say("{flag} cannot be {value!r}; choose from {choices}.", flag="--language", value=language, choices="en, zh"))
+    one_of(language, ("en", "zh"), "--language")
     pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     pages.filters["t"] = lambda text: translate(text, language)
     template = pages.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..text import DataError, listed, say
+from ..text import DataError, one_of, say
 from .words import UNITS, unit_named
 
 
@@ -12,11 +12,7 @@ def units_like(unit: str) -> list[str]:
 
 def checked_unit(text: str, like: str, flag: str) -> str:
     """The unit that `text` spells, which must measure what `like` does."""
-    unit = unit_named(text)
-    if unit is None or unit not in units_like(like):
-        choices = listed(units_like(like))
-        raise DataError(say("{flag} cannot be {value!r}; choose from {choices}.", flag=flag, value=text, choices=choices))
-    return unit
+    return one_of(unit_named(text) or text, units_like(like), flag)
 
 
 def convert(values: np.ndarray, source: str | None, wanted: str | None, column: str = "") -> np.ndarray:

@@ -1,16 +1,17 @@
 """Cut rows into folds of whole groups, and fit every candidate on each."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from ..learners.forms import NotEstimable
-from ..text import Text, say
+from ..text import DataError, Text, say
 from ..work import spread
 
 Fitted = TypeVar("Fitted")
+ALL = -1
 FEWEST_GROUPS = 3
 ENOUGH_HELD_OUT, ENOUGH_GROUPS = 12_000, 400  # Scoring more than this hardly sharpens the score.
 
@@ -22,6 +23,16 @@ class Folds:
     count: int
     groups: np.ndarray  # what was held out whole, and is independent for standard errors
     by_group: bool
+
+    def training(self, fold: int) -> np.ndarray:
+        """The rows that a fold is fitted to. Fold ALL holds none out."""
+        return np.flatnonzero(self.of_row != fold)
+
+    def held(self, fold: int) -> np.ndarray:
+        return np.flatnonzero(self.of_row == fold)
+
+    def of(self, rows: np.ndarray) -> "Folds":
+        return replace(self, of_row=self.of_row[rows], groups=self.groups[rows])
 
     @property
     def scored(self) -> np.ndarray:
@@ -49,19 +60,23 @@ class CrossFit(Generic[Fitted]):
     final: dict[str, Fitted]  # fitted on all rows
     dropped: dict[str, Text]
 
+    def require(self, method: str) -> None:
+        if method in self.dropped:
+            raise DataError(say("--method {method} cannot be fitted: it {reason}.", method=method, reason=self.dropped[method]))
+
 
 def cross_fit(
-    candidates: Mapping[str, Callable[[np.ndarray], Fitted]], folds: Folds, final: list[str]
+    candidates: Mapping[str, Callable[[int], Fitted]], folds: Folds, final: list[str]
 ) -> CrossFit[Fitted]:
     """Fit each candidate to each fold's training rows, and those named in `final` to all rows.
 
     A candidate that cannot be estimated in some fold is dropped, with its reason.
     """
-    tasks = [(name, fold) for name in candidates for fold in [-1] * (name in final) + list(range(folds.run))]
+    tasks = [(name, fold) for name in candidates for fold in [ALL] * (name in final) + list(range(folds.run))]
 
     def fit(task: tuple[str, int]) -> Fitted | NotEstimable:
         try:
-            return candidates[task[0]](np.flatnonzero(folds.of_row != task[1]))
+            return candidates[task[0]](task[1])
         except NotEstimable as reason:
             return reason
 
@@ -70,6 +85,6 @@ def cross_fit(
     sound = {task: fit for task, fit in fits.items() if task[0] not in dropped and not isinstance(fit, NotEstimable)}
     return CrossFit(
         {name: [sound[name, fold] for fold in range(folds.run)] for name in candidates if name not in dropped},
-        {name: sound[name, -1] for name in final if name not in dropped},
+        {name: sound[name, ALL] for name in final if name not in dropped},
         dropped,
     )

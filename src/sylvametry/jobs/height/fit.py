@@ -12,8 +12,8 @@ from ...tables import limits
 from ...tables.table import Source, Table, read_table
 from ...tables.units import convert
 from ...tables.words import header
-from ...text import DataError, listed, say
-from ...validation.folds import CrossFit, Folds, cross_fit
+from ...text import DataError, listed, one_of, say
+from ...validation.folds import ALL, CrossFit, Folds, cross_fit
 from ...validation.intervals import conformal_bounds
 from ...validation.scores import accuracy, has_skill, score_table
 from ...work import spread
@@ -38,8 +38,7 @@ MOST_STAND_CLASSES = 100
 @single_threaded
 def fit_height(source: Source, options: Height) -> Findings:
     method = chosen_method(options, [*CLASSICAL, *TRADITIONAL])
-    if options.dominant_rule not in (rules := ("thickest", "tallest", "leading")):
-        raise DataError(say("{flag} cannot be {value!r}; choose from {choices}.", flag="--dominant-rule", value=options.dominant_rule, choices=listed(rules)))
+    one_of(options.dominant_rule, ("thickest", "tallest", "leading"), "--dominant-rule")
     table = read_table(source, options, [*ROLES, *filter(None, [options.dbh, options.girth, options.height])])
     layout, notes = TreeColumns.find(table, options), Notes(len(table))
     tally = read_tally(table, layout, notes)
@@ -58,9 +57,8 @@ def fit_height(source: Source, options: Height) -> Findings:
     uses_paper = method == "paper" or method in TRADITIONAL
     folds = folds_for(groups, options, paper.FOLDS if uses_paper else 5)
     networks = paper.PaperFit(paper.RECIPE.overridden(options), len(model.group_names), options.seed, len(known)) if method == "paper" else None
-    fits = cross_fit(_candidates(model, measured, uses_paper, networks), folds, [method])
-    if method in fits.dropped:
-        raise DataError(say("--method {method} cannot be fitted: it {reason}.", method=method, reason=fits.dropped[method]))
+    fits = cross_fit(_candidates(model, measured, folds, uses_paper, networks), folds, [method])
+    fits.require(method)
 
     rng = np.random.default_rng(options.seed)
     counts = held_out.usual_counts(trees, tally.live[rows], rng)[np.unique(trees.unit[known])]
@@ -165,14 +163,14 @@ def _stand_inputs(table: Table, layout: TreeColumns, tally: Tally, options: Heig
 
 
 def _candidates(
-    model: HeightModel, measured: Trees, uses_paper: bool, networks: paper.PaperFit | None
-) -> dict[str, Callable[[np.ndarray], list[Curve]]]:
+    model: HeightModel, measured: Trees, folds: Folds, uses_paper: bool, networks: paper.PaperFit | None
+) -> dict[str, Callable[[int], list[Curve]]]:
     species, has_plots = len(model.group_names), bool(model.layout.plot)
 
-    def fit(name: str, rows: np.ndarray) -> list[Curve]:
-        trees = measured.take(rows)
+    def fit(name: str, fold: int) -> list[Curve]:
+        trees = measured.take(folds.training(fold))
         if name == "auto":
-            return fit_default(trees, model.given, species, has_plots, None if len(rows) == len(measured.dbh) else measured.stands)
+            return fit_default(trees, model.given, species, has_plots, None if fold == ALL else measured.stands)
         dominant = paper.fit_dominant(trees, model.top) if uses_paper else None
         if name == "paper" and networks and dominant:
             return networks(trees, dominant)

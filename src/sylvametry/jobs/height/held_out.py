@@ -37,8 +37,8 @@ def usual_counts(trees: Trees, live: np.ndarray, rng: np.random.Generator) -> np
 def trials(measured: Trees, folds: Folds, by_plot: bool, counts: np.ndarray, rng: np.random.Generator) -> list[Trial]:
     """`counts` gives each unit's calibration heights, as far as it has them to spare."""
     if by_plot:
-        return [_by_plot(measured, np.flatnonzero(folds.of_row == fold), counts, rng) for fold in range(folds.run)]
-    hidden = [np.flatnonzero(folds.of_row == fold) for fold in range(folds.run)]
+        return [_by_plot(measured, folds.held(fold), counts, rng) for fold in range(folds.run)]
+    hidden = [folds.held(fold) for fold in range(folds.run)]
     blanked = [replace(measured, height=np.where(folds.of_row == fold, np.nan, measured.height)) for fold in range(folds.run)]
     return [Trial(trees, rows, rows, np.ones(len(rows), int)) for trees, rows in zip(blanked, hidden, strict=True)]
 

@@ -13,7 +13,7 @@ from ...tables.table import Table, split_names
 from ...tables.units import checked_unit, convert
 from ...tables.words import VOCABULARY, header, label, mentions, tidy
 from ...text import DataError, say
-from ..inputs import locate, read_numbers
+from ..inputs import locate, read_numbers, unit_in_doubt
 from ..rows import Notes
 from .effects import BREAST_HEIGHT
 
@@ -68,8 +68,7 @@ class TreeColumns(Saved):
         for name, saved, unit, usual in ((dbh, self.dbh, self.dbh_unit, "cm"), (height, self.height, self.height_unit, "m")):
             if name and not table.units[name] and unit != usual:
                 if header(name).stem != header(saved or "").stem or header(saved or "").unit:
-                    message = "The model was fitted in {unit}, and column {name!r} gives no unit. Pass --units {name}={unit} or the like."
-                    raise DataError(say(message, unit=unit, name=name))
+                    raise unit_in_doubt(name, unit)
                 table.units[name] = unit
         own_plots = find_key(table, None, "plot", of_trees=True) if self.plot else []
         plots = own_plots if None in plot or set(plot) < set(own_plots) else [name for name in plot if name]

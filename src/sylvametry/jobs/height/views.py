@@ -79,7 +79,7 @@ def paper_comparison(
     model: HeightModel, fits: dict[str, list[list[Curve]]], measured: Trees, folds: Folds, results: dict[str, np.ndarray]
 ) -> pd.DataFrame:
     """The paper's tables 3 and 4: each model by species group, on its fitting plots and on the test plots."""
-    fitting, rows = measured.take(np.flatnonzero(folds.of_row != 0)), []
+    fitting, rows = measured.take(folds.training(0)), []
     tested = measured.take(np.flatnonzero(folds.scored))
     for name in [name for name in fits if name != "auto"]:
         sides = {"fit": (fitting, heights(fits[name][0], fitting)[0]), "test": (tested, results[name][0])}

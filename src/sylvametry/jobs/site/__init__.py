@@ -1,0 +1,1 @@
+"""Site index from dominant height, age and site factors."""

@@ -1,0 +1,1 @@
+"""Stand yield from age and site factors."""

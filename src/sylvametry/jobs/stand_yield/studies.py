@@ -1,0 +1,93 @@
+"""The paper's sensitivity studies, and its plan for covering every class with few plots."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from ...learners.coding import Coding
+from ...learners.forms import NotEstimable
+from ...learners.members import rbf
+from ...text import say
+from ...validation.scores import accuracy
+from ...work import spread
+from ..tabular.compare import fit_member, prepare
+from .paper import MODELS, PaperModels
+
+HIDDEN = range(10, 101, 10)
+RATES, MOMENTA = (0.1, 0.2, 0.3, 0.4, 0.5, 0.7), (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+SAMPLE_SIZES = (9, 17, 26, 35, 44, 45, 52, 61)
+MOST_PATTERNS = 3000
+
+
+def covering_rows(classes: np.ndarray) -> np.ndarray:
+    """The fewest rows in which every class of every column appears, by integer programming."""
+    from scipy.optimize import Bounds, LinearConstraint, milp
+
+    codes = np.nan_to_num(classes, nan=-1).astype(int)
+    rows = pd.DataFrame(codes).drop_duplicates().index.to_numpy()
+    if len(rows) > MOST_PATTERNS:  # A few rows of each class keep it solvable and small.
+        each = max(MOST_PATTERNS // (codes.max(axis=0) + 1).sum(), 1)
+        rows = np.unique(np.concatenate([pd.Series(rows).groupby(column[rows]).head(each) for column in codes.T]))
+    holds = np.vstack([column == np.unique(column[column >= 0])[:, None] for column in codes[rows].T])
+    plan = milp(np.ones(len(rows)), integrality=1, bounds=Bounds(0, 1), constraints=LinearConstraint(holds, 1), options={"node_limit": 200})
+    return rows[plan.x > 0.5]
+
+
+class Studies:
+    """Each method is one study, and gives its table. The first fold is the paper's one split."""
+
+    def __init__(self, models: PaperModels, draws: int) -> None:
+        self.models, self.draws, self.problem = models, draws, models.problem
+        self.train, self.test = self.problem.folds.training(0), self.problem.folds.held(0)
+        self.X = Coding.plain(self.problem.X[self.train]).apply(self.problem.X)
+
+    def _accuracy(self, hidden: int | None = None, **settings: float) -> dict[str, float]:
+        recipe, y = self.models.recipe.changed(**settings), self.problem.y
+        network = recipe.train(self.X[self.train], y[self.train], hidden or recipe.sizes[0], self.problem.seed, self.problem.folds.groups[self.train])
+        sides = {"fit_oaa": self.train, "test_oaa": self.test}
+        return {name: accuracy(y[rows], network.predict(self.X[rows]))["oaa"] for name, rows in sides.items()}
+
+    def hidden(self) -> pd.DataFrame:
+        return pd.DataFrame(spread(lambda size: {"hidden": size, **self._accuracy(size)}, HIDDEN, say("Studying the hidden size")))
+
+    def rates(self) -> pd.DataFrame:
+        grid = [{"learning_rate": rate, "momentum": momentum} for rate, momentum in product(RATES, MOMENTA)]
+        return pd.DataFrame(spread(lambda pair: pair | self._accuracy(None, **pair), grid, say("Studying the learning rate")))
+
+    def passes(self) -> pd.DataFrame:
+        """Training with nothing to stop it, so that overfitting shows."""
+        counts = np.unique(np.geomspace(10, self.models.recipe.settings["max_epochs"], 13).astype(int))
+
+        def run(count: int) -> dict[str, float]:
+            return {"passes": count, **self._accuracy(None, max_epochs=count, max_fail=count + 1, validation_fraction=0)}
+
+        return pd.DataFrame(spread(run, counts.tolist(), say("Studying the passes")))
+
+    def samples(self) -> pd.DataFrame:
+        """Accuracy by the number of training rows. The RBF network stands in for the default blend."""
+        problem, rng, most = self.problem, np.random.default_rng(self.problem.seed), len(self.train)
+        sizes = sorted({size for size in (*SAMPLE_SIZES, 100, 150, 250, 500, 1000, most) if size <= min(most, 1000)})
+        samples = []
+        for draw in range(self.draws):
+            fold = draw % problem.folds.run
+            pool, test = rng.permutation(problem.folds.training(fold)), problem.folds.held(fold)
+            samples += [("random", size, pool[:size], test) for size in sizes]
+        if factors := [i for i, kind in enumerate(problem.kinds) if kind > 0]:
+            cover = self.train[covering_rows(problem.X[self.train][:, factors])]
+            samples += [("covering", len(cover), cover, self.test)] * (len(cover) > 2)
+
+        def run(task: tuple[tuple[str, int, np.ndarray, np.ndarray], str]) -> dict[str, object]:
+            (kind, size, rows, test), name = task
+            try:
+                form = fit_member(rbf, prepare(problem, rows)) if name == "rbf" else self.models.fit(name, rows)
+                oaa = accuracy(problem.y[test], form.predict(problem.X[test]).clip(0))["oaa"]
+            except NotEstimable:
+                oaa = np.nan
+            return {"sample": kind, "plots": size, "candidate": name, "oaa": oaa}
+
+        runs = pd.DataFrame(spread(run, product(samples, [*MODELS, "rbf"]), say("Studying the sample size")))
+        return runs.groupby(["sample", "candidate", "plots"], sort=False).oaa.agg(test_oaa="mean", sd="std", draws="count").reset_index()
+
+
+STUDIES = {"hidden": Studies.hidden, "rates": Studies.rates, "passes": Studies.passes, "samples": Studies.samples}

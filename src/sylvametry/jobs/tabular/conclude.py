@@ -1,0 +1,82 @@
+"""From comparisons to a model, its predictions, and its account of itself."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ...learners.forms import Form
+from ...text import say
+from ...validation import explain
+from ...validation.folds import ALL
+from ...validation.intervals import Interval
+from ...validation.scores import has_skill
+from ...work import spread
+from ..findings import Findings, describe_folds, no_skill
+from ..inputs import Input
+from .compare import Comparison
+from .model import Compact, Outcome, TableModel
+from .study import Study
+
+COMPACT = ("networks", "splines", "regression")
+CURVE_POINTS, CLASSES_SHOWN = 15, 20
+
+
+def outcome(study: Study, comparison: Comparison) -> Outcome:
+    problem, method = comparison.problem, comparison.method
+    best = min((name for name in COMPACT if name in comparison.fits), key=comparison.rmse)
+    return Outcome(
+        problem.target, study.table.units[problem.target], comparison.fits[method][ALL], problem.floor,
+        Interval.fit(comparison.observed, comparison.predicted[method]), comparison.rmse(method),
+        Compact(best, comparison.fits[best][ALL], comparison.rmse(best)),
+    )  # fmt: skip
+
+
+def conclude(study: Study, comparisons: list[Comparison], model: TableModel) -> Findings:
+    scores = pd.concat([each.scores() for each in comparisons], ignore_index=True)
+    held = [
+        pd.DataFrame({"target": c.problem.target, "row": c.problem.rows[c.problem.folds.scored], "observed": c.observed, "predicted": c.predicted[c.method]})
+        for c in comparisons
+    ]
+    rows = model.fill(study.table, study.X, study.notes)
+    found = Findings(model, rows, scores, pd.concat(held, ignore_index=True), [], [describe_folds(study.folds, study.key)])
+    for each, best in zip(comparisons, scores[scores.delivered].itertuples(), strict=True):
+        folds = each.problem.folds
+        message = "{target} is typically off by {rmse:.4g} ± {error:.2g} (held-out RMSE and its standard error; R² {r2:.2f})."
+        found.answer.append(say(message, target=best.target, rmse=best.rmse, error=best.rmse_se, r2=best.r2))
+        if not np.ptp(each.problem.y):
+            found.warnings.append(say("{target} is the same in every row, so that value is predicted.", target=best.target))
+        elif not has_skill(each.observed, each.predicted[each.method], folds.groups[folds.scored]):
+            found.warnings.append(no_skill(best.target))
+    explained = spread(partial(_explain, study.inputs), comparisons, say("Explaining the model"))
+    found.tables["importance"], found.tables["responses"] = (pd.concat(part, ignore_index=True) for part in zip(*explained, strict=True))
+    return found
+
+
+def _explain(inputs: list[Input], comparison: Comparison) -> tuple[pd.DataFrame, pd.DataFrame]:
+    problem, fits = comparison.problem, comparison.fits[comparison.method]
+
+    def predict(form: Form, X: np.ndarray) -> np.ndarray:
+        return np.maximum(form.predict(X), -np.inf if problem.floor is None else problem.floor)
+
+    by_fold = [partial(predict, fits[fold]) for fold in range(problem.folds.run)]
+    rise, doubt = explain.importance([*by_fold], problem.X, problem.y, problem.folds, problem.seed)
+    ranking = pd.DataFrame({"target": problem.target, "input": [each.name for each in inputs], "rmse_rise": rise, "standard_error": doubt})
+    rows = explain.background(problem.X, problem.seed)
+
+    def curve(i: int) -> pd.DataFrame:
+        grid, shown = _grid(inputs[i], problem.X[:, i])
+        mean = explain.response(partial(predict, fits[ALL]), rows, i, grid)
+        return pd.DataFrame({"target": problem.target, "input": inputs[i].name, "value": pd.Series(shown, dtype=object), "predicted": mean})
+
+    return ranking.sort_values("rmse_rise", ascending=False, kind="stable"), pd.concat(spread(curve, range(len(inputs))))
+
+
+def _grid(each: Input, values: np.ndarray) -> tuple[np.ndarray, list]:
+    values = values[np.isfinite(values)] if np.isfinite(values).any() else np.array([each.usual])
+    if each.kind == "class":
+        codes, counts = np.unique(values, return_counts=True)
+        grid = np.sort(codes[np.argsort(-counts, kind="stable")[:CLASSES_SHOWN]])
+        return grid, [each.spellings[int(code)] for code in grid]
+    grid = np.arange(0.0, 361, 30) if each.kind == "aspect" else np.unique(np.linspace(*np.quantile(values, [0.02, 0.98]), CURVE_POINTS))
+    return grid, grid.tolist()
