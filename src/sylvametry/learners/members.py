@@ -183,7 +183,7 @@ def boosted_trees(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, 
 
     groups, watcher = sample.groups[: len(z)], monitor()
     held = np.random.default_rng(sample.seed).permutation(groups.max() + 1)[groups] % 8 == 0
-    large = len(z) >= 1500 and 0.03 < held.mean() < 0.3  # enough to spare rows that say when to stop
+    large = len(z) >= 1500 and 0.03 < float(held.mean()) < 0.3  # enough to spare rows that say when to stop
     settings = {
         "learning_rate": (0.1 if len(z) > 50_000 else 0.05) if large else 0.03, "num_leaves": 8 if not large else 16 if len(z) < 5000 else 31,
         "min_data_in_leaf": int(np.clip(len(z) / 12, 4, 15)), "bagging_fraction": 0.7, "bagging_freq": 1,

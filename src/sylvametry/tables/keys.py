@@ -61,11 +61,11 @@ def find_key(table: Table, given: str | Sequence[str] | None, *roles: str, of_tr
             continue
         if given:
             message = "Values of {key} recur under several values of {outer!r}, and are merged as --group asks."
-            table.remarks.append(say(message, key=listed(names), outer=outer))
         else:
             message = "Values of {key} restart within each {outer!r}, so the two are used together."
-            table.remarks.append(say(message, key=listed(names), outer=outer))
-            names = [outer, *names]
+        if (remark := say(message, key=listed(names), outer=outer)) not in table.remarks:
+            table.remarks.append(remark)
+        names = names if given else [outer, *names]
     if of_trees and not given:
         _refuse_hidden_restart(table, names)
     return names

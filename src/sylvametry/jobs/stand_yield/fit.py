@@ -51,9 +51,8 @@ def fit_yield(source: Source, options: Yield) -> Findings:
     model = TableModel("yield", method, options.seed, study.inputs, [outcome(study, comparison)], bool(age))
     found = conclude(study, [comparison], model)
     found.sources = paths(options.class_means)
-    blank = int(np.isfinite(np.asarray(found.rows.added[f"{target}_predicted"])).sum()) - len(problem.y)
-    message = "Modelled {target} from {rows:,} rows with an overall average accuracy of {oaa:.0f}%, and predicted {blank:,} more."
-    found.answer.insert(0, say(message, target=target, rows=len(problem.y), oaa=found.scores.oaa[0], blank=blank))
+    message = "Modelled {target} from {rows:,} rows with an overall average accuracy of {oaa:.0f}%."
+    found.answer.insert(0, say(message, target=target, rows=len(problem.y), oaa=found.scores.oaa[0]))
     if compared:
         found.tables |= models.tables()
     if method == "paper":

@@ -6,16 +6,11 @@ import pandas as pd
 from ...text import say
 from ...validation import explain
 from ..inputs import Input
-from ..tabular.growth import Guide
+from ..tabular.growth import Guide, round_ages
 from ..tabular.model import Outcome
 from ..tabular.study import Problem
 
 EDGE = 0.02  # A peak this near the end of the measured ages, as a share of their range, is not established.
-
-
-def round_ages(low: float, high: float, most: int = 16) -> np.ndarray:
-    step = next((step for step in (0.5, 1, 2, 5, 10, 20, 25, 50) if (high - low) / step <= most), (high - low) / most)
-    return np.arange(max(np.ceil(low / step), 1) * step, high + 1e-9, step)
 
 
 def yield_tables(problem: Problem, outcome: Outcome, by: int | None, inputs: list[Input]) -> tuple[pd.DataFrame, pd.DataFrame]:

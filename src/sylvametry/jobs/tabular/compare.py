@@ -58,13 +58,15 @@ def held_out(problem: Problem, fits: Fits) -> np.ndarray:
     return np.maximum(values[folds.scored], -np.inf if problem.floor is None else problem.floor)
 
 
-def prepare(problem: Problem, rows: np.ndarray) -> tuple[Sample, Guide | None]:
+def prepare(problem: Problem, rows: np.ndarray, multiplier_knows_age: bool = True) -> tuple[Sample, Guide | None]:
     """With an age, the members learn a multiplier of one growth curve, so they need not learn growth itself."""
     X, y, groups = problem.X[rows], problem.y[rows], problem.folds.groups[rows]
     if len(y) < 2:
         raise DataError(say("Only {count} rows can be trained on for {target!r}; at least {least} are needed.", count=len(y), target=problem.target, least=2))
     guide = Guide.fit("hossfeld", X[:, 0], y, belief=0.5) if problem.aged and y.min() >= 0 and np.ptp(y) and (X[:, 0] > 0).any() else None
     size = np.maximum(guide.predict(X), 1e-3 * y.mean()) if guide else np.ones(len(y))
+    if not multiplier_knows_age:
+        X[:, 0] = 0
     return Sample.prepare(X, y / size, size**1.5, groups, problem.kinds, problem.seed), guide
 
 
@@ -89,7 +91,7 @@ def compare(
 
     candidates = {**others, **{name: partial(blended, member) for name, member in members.items()}}
     candidates |= {name: partial(_foreign, estimator, problem) for name, estimator in estimators.items()}
-    fitted = cross_fit(candidates, folds, [*members, method] if method in others else [*members])
+    fitted = cross_fit(candidates, folds, [*members, *others])
     fitted.require(method)
     found = Comparison(problem, method, {}, {}, {}, fitted.dropped)
     for name, forms in fitted.by_fold.items():

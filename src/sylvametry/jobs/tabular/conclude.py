@@ -22,9 +22,9 @@ COMPACT = ("networks", "splines", "regression")
 CURVE_POINTS, CLASSES_SHOWN = 15, 20
 
 
-def outcome(study: Study, comparison: Comparison) -> Outcome:
+def outcome(study: Study, comparison: Comparison, compact: tuple[str, ...] = COMPACT) -> Outcome:
     problem, method = comparison.problem, comparison.method
-    best = min((name for name in COMPACT if name in comparison.fits), key=comparison.rmse)
+    best = min((name for name in compact if name in comparison.fits), key=comparison.rmse)
     return Outcome(
         problem.target, study.table.units[problem.target], comparison.fits[method][ALL], problem.floor,
         Interval.fit(comparison.observed, comparison.predicted[method]), comparison.rmse(method),

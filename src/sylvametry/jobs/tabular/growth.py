@@ -62,3 +62,8 @@ class Grown(Form):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.guide.predict(X) * self.multiplier.predict(X)
+
+
+def round_ages(low: float, high: float, most: int = 16) -> np.ndarray:
+    step = next((step for step in (0.5, 1, 2, 5, 10, 20, 25, 50) if (high - low) / step <= most), (high - low) / most)
+    return np.arange(max(np.ceil(low / step), 1) * step, high + 1e-9, step)

@@ -114,17 +114,18 @@ def read_targets(table: Table, targets: list[str], notes: Notes) -> np.ndarray:
 
 def set_up(
     table: Table, options: Tabular, notes: Notes, targets: list[str], Y: np.ndarray, names: list[str],
-    group_roles: tuple[str, ...], folds: int, aged: bool = False, every: bool = False,
+    group_roles: tuple[str, ...], folds: int, aged: bool = False, every: bool = False, needs_age: bool = False,
 ) -> Study:  # fmt: skip
     limits.within(len(names), limits.INPUTS, say("inputs"))
     if aged:
-        Y[table.numbers(names[0]) <= 0] = np.nan
+        age = table.numbers(names[0])
+        Y[(age <= 0) | (np.isnan(age) & needs_age)] = np.nan
     labelled, classes = np.isfinite(Y).any(axis=1), table.named(options.categorical, "--categorical")
     _need_rows(targets, Y)
     inputs = [Input.describe(table, name, name in classes and not (aged and name == names[0]), labelled) for name in names]
     if aged:
         # Growth is reckoned in years.
-        years = convert(table.numbers(names[0]), inputs[0].unit, "years", names[0])
+        years = convert(age, inputs[0].unit, "years", names[0])
         inputs[0] = Input(names[0], "number", "years", unstated=inputs[0].unit).trained_on(years[labelled])
     for each in inputs:
         if np.isnan(each.low):

@@ -1,0 +1,193 @@
+"""The site job."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ...learners.forms import Form
+from ...learners.members import MEMBERS, splines
+from ...options import Site
+from ...tables.table import Source, Table
+from ...tables.units import convert
+from ...text import DataError, Text, say
+from ...validation.folds import ALL
+from ...validation.intervals import Interval, conformal_bounds
+from ...validation.scores import score_table
+from ..findings import Findings, at_least, chosen_method, paths, single_threaded
+from ..inputs import read_inputs
+from ..recipes import Recipe, too_many_weights
+from ..rows import Notes
+from ..tabular.compare import Candidate, Comparison, compare, fit_member, prepare
+from ..tabular.conclude import conclude, outcome
+from ..tabular.growth import GUIDES, Guide
+from ..tabular.model import Outcome
+from ..tabular.study import FEWEST_ROWS, SITE_ROLES, Problem, choose_inputs, find_age, one_target, open_table, set_up
+from . import published, summary
+from .base_age import BaseAges
+from .curves import GADA, AgeCurves, Typical
+from .model import SiteModel, drift, usable_heights
+from .projection import Remeasured
+
+TARGET_ROLES = ("dominant_height", "mean_height", "height")
+RECIPE = Recipe(list(range(2, 21)), 5, {"goal": 0.001, "max_fail": 10})
+PAPER_FOLDS, AGE_ONLY_LARGEST = 4, 10  # Three quarters of the plots train.
+NARROW = 1.3  # Under this ratio of old to young, the ages say nothing of a curve's shape.
+FARTHEST_ASYMPTOTE = 3  # times the curve's height at the oldest plot
+
+
+@single_threaded
+def fit_site(source: Source, options: Site) -> Findings:
+    method = chosen_method(options, [*MEMBERS, *GUIDES, *GADA, "guide-splines", *published.NAMES])
+    at_least(options.common_age, 0.1, "--common-age")
+    at_least(options.class_width, 0.01, "--class-width")
+    table = open_table(source, options, (*TARGET_ROLES, "age"))
+    notes, base_ages = Notes(len(table)), BaseAges.find(table, options)
+    base = base_ages.read(table, notes)
+    if np.isnan(base).all():
+        raise DataError(table.remarks[-1] if table.remarks and "--base-ages" in table.remarks[-1] else say("No row has a base age. Give one for all with --base-age."))
+    common_age = float(options.common_age or base_ages.fixed or np.round(np.nanmedian(base)))
+    if method in published.NAMES:
+        return _apply_published(table, options, method, notes, base_ages, common_age)
+
+    target = one_target(table, options, say("dominant height"), *TARGET_ROLES)
+    age = find_age(table, options, options.age) or [table.need(None, "--age", say("age"), "age")]
+    unit = table.units[target] or "m"
+    table.chose(say("dominant height"), target, unit)
+    Y = usable_heights(table, target, unit, notes)[:, None]
+    if not table.units[target] and np.isfinite(Y).any() and np.nanmedian(Y) > 45:
+        message = "Read as metres, the typical height is {height:.3g} m, which is not credible. State its unit: --units {name}=ft, dm or m."
+        raise DataError(say(message, height=np.nanmedian(Y), name=target))
+    names = choose_inputs(table, options, [target], (*SITE_ROLES, "species"), age)
+    study = set_up(table, options, notes, [target], Y, names, ("plot", "tree", "stand"), PAPER_FOLDS if method == "paper" else 5, aged=True, needs_age=True)
+    (problem,) = study.problems
+    remeasured, searches = Remeasured.find(study), {}
+    if method in GADA and not remeasured:
+        raise DataError(say("--method {method} cannot be fitted: it {reason}.", method=method, reason=say("needs more remeasured plots")))
+    others = _classical(problem, remeasured) | (_paper(problem, RECIPE.overridden(options), searches) if method == "paper" else {})
+    comparison = compare(problem, method, others, estimators=options.candidates)
+    for name in dict.fromkeys(["auto", method if method in MEMBERS else "auto"]):
+        _make_rising(comparison, name)
+
+    shape = method if method in GADA else "auto" if method in ("auto", "guide-splines", *MEMBERS) else None
+    projected = remeasured and remeasured.scores(comparison, shape or method)
+    errors = projected[1].error / drift(projected[1].age, projected[1].to) if projected else np.log(comparison.observed / np.maximum(comparison.predicted[method], 0.1 * problem.y.min()))
+    reach, cautions = _reach(problem)
+    delivered = outcome(study, comparison, ("guide-splines", *GUIDES))
+    model = SiteModel(
+        "site", method, options.seed, study.inputs, [replace(delivered, unit=unit)], True,
+        remeasured.family(shape, ALL) if remeasured and shape else None, remeasured.key if remeasured else [], base_ages,
+        common_age, 1.0, np.array(conformal_bounds(np.asarray(errors))), reach,
+    )  # fmt: skip
+    model.class_width = options.class_width or summary.class_width(model, problem.X, problem.y)
+    found = conclude(study, [comparison], model)
+    found.warnings += cautions
+    found.sources = paths(options.base_ages)
+    for metres in (1, 2):
+        limit = convert(np.array(metres), "m", unit)
+        shares = {name: np.mean(np.abs(values - comparison.observed) <= limit) for name, values in comparison.predicted.items()}
+        found.scores.insert(found.scores.shape[1] - 1, f"within_{metres}_m", found.scores.candidate.map(shares))
+    found.tables["guide_curves"] = _guide_table(comparison)
+    if projected:
+        found.tables["projection"] = projected[0]
+    if searches:
+        found.tables["size_search"] = pd.concat(dict(sorted(searches.items())), names=["candidate"]).reset_index(0).reset_index(drop=True)
+        found.views["age_only"] = pd.DataFrame({"observed": comparison.observed, "predicted": comparison.predicted["paper-age-only"]})
+        found.warnings += too_many_weights(len(names), int(searches["paper"].query("chosen").hidden.iloc[0]), len(problem.y))
+    summary.add(found, model, study.X, problem.rows, problem.y)
+    return found
+
+
+def _classical(problem: Problem, remeasured: Remeasured | None) -> dict[str, Candidate]:
+    def guide(name: str, fold: int) -> Guide:
+        X, y, _ = problem.part(fold)
+        return Guide.fit(name, X[:, 0], y)
+
+    def gada(name: str, fold: int) -> Form:
+        assert remeasured
+        mean = guide("hossfeld", fold)
+        return Typical(remeasured.family(name, fold), float(mean.at(np.array([np.nan]))[0]), mean.usual_age)
+
+    def anamorphic(fold: int) -> Form:
+        return fit_member(splines, prepare(problem, problem.folds.training(fold), multiplier_knows_age=False))
+
+    candidates: dict[str, Candidate] = {name: partial(guide, name) for name in GUIDES}
+    return candidates | {"guide-splines": anamorphic} | {name: partial(gada, name) for name in GADA if remeasured}
+
+
+def _paper(problem: Problem, recipe: Recipe, searches: dict[str, pd.DataFrame]) -> dict[str, Candidate]:
+    small = replace(recipe, sizes=[size for size in recipe.sizes if size <= AGE_ONLY_LARGEST] or recipe.sizes[:1])
+
+    def fit(name: str, fold: int) -> Form:
+        X, y, groups = problem.part(fold)
+        form, table = recipe.search(X, y, groups, problem.seed) if name == "paper" else small.search(X[:, :1], y, groups, problem.seed)
+        if fold == ALL:
+            searches[name] = table
+        return form
+
+    return {name: partial(fit, name) for name in ("paper", "paper-age-only")}
+
+
+def _make_rising(comparison: Comparison, name: str) -> None:
+    parts = {fold: comparison.problem.part(fold) for fold in comparison.fits[name]}
+    comparison.add(name, {fold: AgeCurves.over(comparison.fits[name][fold], X[:, 0], y) for fold, (X, y, _) in parts.items()})
+
+
+def _levels_off(guide: Guide, oldest: float) -> bool:
+    return bool(guide.parameters[0] < FARTHEST_ASYMPTOTE * guide.at(np.array([oldest]))[0])
+
+
+def _reach(problem: Problem) -> tuple[np.ndarray, list[Text]]:
+    """The ages at which the data can give a height, and what they cannot tell."""
+    age = problem.X[:, 0]
+    young, old = np.quantile(age, [0.02, 0.98])
+    if old < NARROW * young:
+        message = "The ages span only {young:.3g} to {old:.3g} years, so the curve's shape cannot be estimated. No index is given at other ages."
+        return np.array([age.min(), age.max()]), [say(message, young=age.min(), old=age.max())]
+    if not _levels_off(Guide.fit("chapman-richards", age, problem.y, belief=0.01), age.max()):
+        message = "Height has not begun to level off by age {old:.3g}, so its asymptote cannot be estimated. No index is given beyond age {limit:.3g}."
+        return np.array([0, 1.5 * age.max()]), [say(message, old=age.max(), limit=1.5 * age.max())]
+    return np.array([0, 1e6]), []
+
+
+def _guide_table(comparison: Comparison) -> pd.DataFrame:
+    age, rows = comparison.problem.X[:, 0], []
+    for name in [name for name in GUIDES if name in comparison.fits]:
+        guide = comparison.fits[name][ALL]
+        assert isinstance(guide, Guide)
+        known = _levels_off(guide, age.max()) and age.max() >= NARROW * age.min()
+        parameters = dict(zip("abc", guide.parameters, strict=False)) if known else {}
+        rows.append({"candidate": name, "equation": GUIDES[name][1], **parameters, "note": "" if known else say("the asymptote cannot be estimated")})
+    return pd.DataFrame(rows, columns=["candidate", "equation", "a", "b", "c", "note"], dtype=object).astype(dict.fromkeys("abc", float))
+
+
+def _apply_published(table: Table, options: Site, method: str, notes: Notes, base_ages: BaseAges, common_age: float) -> Findings:
+    """Nothing is fitted, so any number of rows will do, and every measured height is held out."""
+    name = table.find(options.target, "--target", *TARGET_ROLES)
+    target, unit = name or "dominant_height_m", table.units.get(name or "") or "m"
+    inputs, form = published.published(method, unit)
+    given = table.named(options.inputs, "--inputs")
+    if given and len(given) != len(inputs):
+        raise DataError(say("--inputs must name, in this order: {names}.", names=", ".join(each.name for each in inputs)))
+    given = given or [table.need(options.age, "--age", say("age"), "age")]
+    inputs[: len(given)] = [replace(each, name=column) for each, column in zip(inputs, given, strict=False)]
+    X = read_inputs(inputs, table, notes)
+    height = usable_heights(table, name, unit, notes) if name else np.full(len(X), np.nan)
+    rows = np.flatnonzero(np.isfinite(height) & (X[:, 0] > 0))
+    observed, predicted, rmse = height[rows], form.predict(X[rows]).clip(0), float(convert(np.array(published.RMSE), "m", unit))
+    interval = Interval(np.zeros(1), np.array([rmse]), -1.645, 1.645)
+    scores = pd.DataFrame([{"target": target, "candidate": method, "delivered": True, "rows": 0, "note": say("no measured heights")}])
+    if len(rows):
+        scores = score_table(target, observed, {method: predicted}, np.arange(len(rows)), method, {})
+    if len(rows) >= FEWEST_ROWS:
+        interval, rmse = Interval.fit(observed, predicted), scores.rmse[0]
+    relative = 1.645 * rmse / convert(np.mean(published.HEIGHTS), "m", unit)
+    delivered = Outcome(target, unit, form, 0.0, interval, rmse)
+    width = options.class_width or float(convert(np.array(2.0), "m", unit).round())
+    model = SiteModel("site", method, options.seed, inputs, [delivered], True, None, [], base_ages, common_age, width, np.array([-relative, relative]), np.array([0, 1e6]))
+    held = pd.DataFrame({"target": target, "row": rows, "observed": observed, "predicted": predicted})
+    how = say("Nothing was fitted, so all {rows:,} measured heights test the network.", rows=len(rows))
+    found = Findings(model, model.fill(table, X, notes), scores, held, [], [how], published.assumptions(), sources=paths(options.base_ages))
+    summary.add(found, model, X, rows, observed)
+    return found

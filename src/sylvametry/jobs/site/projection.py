@@ -1,0 +1,75 @@
+"""Score how well each model carries a held-out plot's height from one visit to another."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ...tables.keys import find_key, key_of, visits
+from ...tables.words import header
+from ...validation.folds import ALL, CrossFit, cross_fit
+from ...validation.scores import score_table
+from ..tabular.compare import Comparison
+from ..tabular.growth import GUIDES
+from ..tabular.study import Study
+from .curves import GADA, Family, curves_of
+from .remeasured import Pairs, fit_family
+
+
+@dataclass
+class Remeasured:
+    key: list[str]
+    pairs: Pairs
+    families: CrossFit[Family]
+
+    @classmethod
+    def find(cls, study: Study) -> "Remeasured | None":
+        """Visits are told by the plot or tree, even where something larger is held out."""
+        table, (problem,) = study.table, study.problems
+        own = study.key and header(study.key[-1]).role not in ("stand", "plot")
+        key = study.key if own else find_key(table, None, "tree", "plot")
+        if not key:
+            return None
+        year = np.full(len(table), np.nan)
+        for name in table.with_role("visit")[:1]:
+            labels = visits(table, name)
+            years = [float(text) if text.isdigit() and len(text) == 4 else np.nan for text in labels.categories]
+            year = np.append(years, np.nan)[labels.codes]
+        pairs = Pairs.find(key_of(table, key).codes[problem.rows], problem.X[:, 0], problem.y, year[problem.rows])
+        if pairs is None:
+            return None
+
+        def fit(name: str, fold: int) -> Family:
+            return fit_family(name, pairs.only(problem.folds.of_row != fold))
+
+        names = ["auto", *GADA]
+        families = cross_fit({name: partial(fit, name) for name in names}, problem.folds, names)
+        return cls(key, pairs, families) if "auto" in families.final else None
+
+    def family(self, name: str, fold: int) -> Family:
+        self.families.require(name)
+        return self.families.final[name] if fold == ALL else self.families.by_fold[name][fold]
+
+    def scores(self, comparison: Comparison, delivered: str) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+        """Every candidate's scores, and the delivered one's log errors with the ages that they span."""
+        problem, parts = comparison.problem, []
+        ratios = [name for name in dict.fromkeys([*GUIDES, delivered]) if name in comparison.fits and name not in self.families.final]
+        for fold in range(problem.folds.run):
+            held = self.pairs.only(problem.folds.of_row == fold)
+            start, end = np.append(held.first, held.second), np.append(held.second, held.first)
+            height, age, to = held.height[start], held.age[start], held.age[end]
+            moved = {name: self.family(name, fold).project(height, age, to) for name in self.families.final}
+            for name in ratios:
+                curves = curves_of(comparison.fits[name][fold], problem.X[start])
+                moved[name] = height * curves(to) / np.maximum(curves(age), 1e-9)
+            moved = {name: np.where(np.isfinite(values) & (values > 0), values, height) for name, values in moved.items()}
+            parts.append(pd.DataFrame({"age": age, "to": to, "observed": held.height[end], "group": problem.folds.groups[start], **moved}))
+        both = pd.concat(parts, ignore_index=True)
+        ahead, back, names = both[both.to > both.age], both[both.to < both.age], [*self.families.final, *ratios]
+        if len(ahead) < 2:
+            return None
+        table = score_table(problem.target, ahead.observed.to_numpy(), {n: ahead[n].to_numpy() for n in names}, ahead.group.to_numpy(), delivered, {})
+        table["back_rmse"] = [np.sqrt(np.mean((back[name] - back.observed) ** 2)) for name in table.candidate]
+        table = table.rename(columns={"rows": "pairs"})[["candidate", "delivered", "pairs", "rmse", "rmse_se", "bias", "back_rmse", "tied_with_delivered"]]
+        return table, both[["age", "to"]].assign(error=np.log(both.observed / both[delivered]))
