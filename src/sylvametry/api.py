@@ -1,11 +1,12 @@
 """The jobs as Python functions, and their results as files."""
 
 import os
+import shutil
 from collections.abc import Mapping
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -17,6 +18,9 @@ from .tables.outputs import staged_file, staged_folder
 from .tables.table import Source
 from .tables.write import write_table
 from .text import Text
+
+if TYPE_CHECKING:
+    from .jobs.mapping.totals import Mapped
 
 JOBS = {"height": "height.fit", "site": "site.fit", "yield": "stand_yield.fit", "volume": "volume.fit", "wood": "wood.fit"}
 
@@ -58,6 +62,8 @@ class Result:
                 write_table(table, stage / f"{name}.csv")
                 if xlsx:
                     write_table(self.predictions if name == "predictions" else table, stage / f"{name}.xlsx")
+            for raster in Path(self.found.scratch.name).iterdir() if self.found.scratch else []:
+                shutil.copyfile(raster, stage / raster.name)
             (stage / "model.json").write_text(self.model.dumps(), encoding="utf-8")
             (stage / "report.html").write_text(self.report(language), encoding="utf-8")
             return sorted(Path(folder, path.name) for path in stage.iterdir())
@@ -100,6 +106,32 @@ def fit_yield(table: Source, *, candidates: Mapping[str, Any] | None = None, **s
     return _fit_tabular("yield", table, candidates, options.Yield(**settings))
 
 
+def fit_volume(table: Source, *, candidates: Mapping[str, Any] | None = None, **settings: Any) -> Result:
+    """Model stock volume and, given rasters, map and total it. `options.Volume` lists the settings."""
+    return _fit_tabular("volume", table, candidates, options.Volume(**settings))
+
+
 def fit_wood(table: Source, *, candidates: Mapping[str, Any] | None = None, **settings: Any) -> Result:
     """Predict wood properties from anatomy. `options.Wood` lists the settings; for `candidates` see `fit_yield`."""
     return _fit_tabular("wood", table, candidates, options.Wood(**settings))
+
+
+def run_map(model: Model | str | os.PathLike[str], out: Path, settings: options.Map, language: str = "en") -> "Mapped":
+    from .jobs.mapping import apply
+    from .jobs.mapping.tiles import remove_other_tiles
+
+    inputs = [] if isinstance(model, Model) else [model_file(model)]
+    mapper = apply.prepare_map(model if isinstance(model, Model) else load(model), settings)
+    with staged_folder(out, [*inputs, *mapper.region.files]) as stage:
+        mapped, tiles = apply.run_map(mapper, settings, out, stage)
+        from .report.maps import render
+
+        write_table(mapped.totals, stage / "totals.csv")
+        (stage / "report.html").write_text(render(mapped, language), encoding="utf-8")
+    remove_other_tiles(out, tiles)
+    return mapped
+
+
+def map_rasters(model: Model | str | os.PathLike[str], out: str | os.PathLike[str], *, language: str = "en", **settings: Any) -> pd.DataFrame:
+    """Map a model over rasters into the folder `out`, and return the totals. `options.Map` lists the settings."""
+    return run_map(model, Path(out), options.Map(**settings), language).totals

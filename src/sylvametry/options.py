@@ -226,4 +226,117 @@ class Wood(Tabular):
     start: str | None = None
 
 
-JOBS: dict[str, type[Fit]] = {"height": Height, "site": Site, "yield": Yield, "wood": Wood}
+@dataclass(kw_only=True)
+class Imagery:
+    """
+    Parameters
+    ----------
+    scene : list
+        A Landsat folder or tar, or a stack of bands. Repeat it to mosaic; the first clear pixel wins.
+    dem : str
+        Elevations in metres, in any coordinate system. Gives elevation, slope and aspect.
+    raster : list
+        Any other layer, as FILE or NAME=FILE. Repeat it for more.
+    bands : str
+        Names of a stack's bands in order, such as blue,green,red,nir,swir1,swir2 or B2,B3,B4,B8,B11,B12.
+    scale : float
+        Factor that turns a stack's values into reflectance.
+    offset : float
+        Added after --scale.
+    qa : str
+        A stack's Sentinel-2 SCL or Landsat QA_PIXEL layer; none to mask no clouds.
+    mask : str
+        Polygons or a raster of the area to map.
+    mask_where : str
+        Which of it to keep: FIELD=a,b for polygons, or values such as 1,2 for a raster.
+    zones : str
+        Polygons or a raster of zones to total.
+    zone_field : str
+        Attribute that names the zones.
+    intervals : bool
+        Add each pixel's 90% interval as bands 2 and 3.
+    """
+
+    scene: list[str] | None = None
+    dem: str | None = None
+    raster: list[str] | None = None
+    bands: str | None = None
+    scale: float | None = None
+    offset: float | None = None
+    qa: str | None = None
+    mask: str | None = None
+    mask_where: str | None = None
+    zones: str | None = None
+    zone_field: str | None = None
+    intervals: bool = False
+
+    def paths(self, name: str) -> list[str]:
+        """A repeatable setting as a list. Python may give it as one path."""
+        given = getattr(self, name) or []
+        return [str(path) for path in (given if isinstance(given, list | tuple) else [given])]
+
+
+@dataclass(kw_only=True)
+class Volume(Imagery, Tabular):
+    """
+    Parameters
+    ----------
+    crs : str
+        Coordinate system of the plots, such as EPSG:32647. Default: the rasters' own.
+    x : str
+        Column of eastings or longitudes.
+    y : str
+        Column of northings or latitudes.
+    radius : float
+        Plot radius in metres, to average the pixels within it. Default: the pixel under the plot.
+    per : str
+        Whether the target is per hectare or per plot, where its header does not say.
+    plot_area : str
+        Area of the plots, such as 900m2, for a target that is per plot.
+    weights : str
+        Column of sampling weights, for the totals.
+    tasseled_cap : bool
+        Add brightness, greenness and wetness to a scene's predictors.
+    screen : float
+        Keep only inputs whose correlation with the target has a p-value under this, in each fold.
+    generations : str
+        Generation counts that the paper's recipe compares. The largest is delivered.
+    fitness : str
+        How the paper's searches score a member: by a forward pass, or after brief training.
+    """
+
+    crs: str | None = None
+    x: str | None = None
+    y: str | None = None
+    radius: float | None = None
+    per: Literal["ha", "plot"] | None = None
+    plot_area: str | None = None
+    weights: str | None = None
+    tasseled_cap: bool = False
+    screen: float | None = None
+    generations: str = "100,200,300,400,500"
+    fitness: Literal["forward", "trained", "both"] = "forward"
+
+
+@dataclass(kw_only=True)
+class Map(Imagery):
+    """
+    Parameters
+    ----------
+    set : str
+        Inputs that have one value everywhere, such as age=50.
+    tiles : bool
+        Write tiles and a mosaic index, so that an interrupted map resumes.
+    tile_size : int
+        Pixels along a tile's side.
+    scheduler : str
+        Address of a Dask scheduler that makes the tiles.
+    """
+
+    set: str | None = None
+    tiles: bool = False
+    tile_size: int = 4096
+    scheduler: str | None = None
+
+
+JOBS: dict[str, type[Fit]] = {"height": Height, "site": Site, "yield": Yield, "volume": Volume, "wood": Wood}

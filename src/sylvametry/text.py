@@ -47,8 +47,16 @@ class DataError(ValueError):
         super().__init__(text)
         self.text = text
 
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return type(self), (str(self.text),)
+
 
 def one_of(value: str, choices: Iterable[str], flag: str) -> str:
     if value not in (names := list(choices)):
         raise DataError(say("{flag} cannot be {value!r}; choose from {choices}.", flag=flag, value=value, choices=listed(names, 40)))
     return value
+
+
+def missing_extra(name: str) -> DataError:
+    message = "This needs the {name} extra. In the folder of sylvametry's source, install it with: pip install \".[{name}]\""
+    return DataError(say(message, name=name))

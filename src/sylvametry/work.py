@@ -1,17 +1,20 @@
 """Spread work over the cores, report its progress and stop it on request."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
 
 Item = TypeVar("Item")
 Done = TypeVar("Done")
+MOST_STREAMS = 8  # Each holds a block of rasters, and memory must stay bounded on any machine.
 
 
 class Cancelled(Exception):
@@ -60,13 +63,29 @@ def thread_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep `spread` and `stream` in the caller's thread, where something else already uses the cores."""
+    token = _nested.set(True)
+    try:
+        yield
+    finally:
+        _nested.reset(token)
+
+
 def spread(function: Callable[[Item], Done], items: Iterable[Item], label: str = "") -> list[Done]:
     """Apply `function` to each item on all cores, and return the results in order.
 
     Each item is computed by one thread alone, so results do not depend on the number of threads.
     A call from inside another runs in its caller's thread.
     """
-    tasks, watcher = list(items), monitor()
+    tasks = list(items)
+    return list(stream(function, tasks, label, ahead=len(tasks)))
+
+
+def stream(function: Callable[[Item], Done], tasks: list[Item], label: str = "", ahead: int = 0) -> Iterator[Done]:
+    """The same, one result at a time. Only a few more than there are threads are held at once."""
+    watcher = monitor()
 
     def run(item: Item) -> Done:
         watcher.check()
@@ -74,29 +93,29 @@ def spread(function: Callable[[Item], Done], items: Iterable[Item], label: str =
         watcher.check()
         return result
 
-    if _nested.get() or (len(tasks) == 1 and not label):
-        return [run(item) for item in tasks]
-
     def run_nested(item: Item) -> Done:
         _monitor.set(watcher)
         _nested.set(len(tasks) > 1)
         return run(item)
 
-    results: list[Done] = []
-    pool = ThreadPoolExecutor(thread_count())
+    if _nested.get() or (len(tasks) == 1 and not label):
+        yield from map(run, tasks)
+        return
+    threads = thread_count() if ahead else min(thread_count(), MOST_STREAMS)
+    pool, interrupted = ThreadPoolExecutor(threads), False
+    waiting = (pool.submit(copy_context().run, run_nested, item) for item in tasks)
     try:
-        for future in [pool.submit(copy_context().run, run_nested, item) for item in tasks]:
+        running = deque(islice(waiting, ahead or threads + 2))
+        for done in range(len(tasks)):
             if label:
-                watcher.progress(label, len(results), len(tasks))
-            results.append(future.result())
+                watcher.progress(label, done, len(tasks))
+            yield running.popleft().result()
+            running.extend(islice(waiting, 1))
     except KeyboardInterrupt:
+        interrupted = True
         watcher.cancel()
-        pool.shutdown(wait=False, cancel_futures=True)
         raise
-    except BaseException:
-        pool.shutdown(cancel_futures=True)
-        raise
-    pool.shutdown()
+    finally:
+        pool.shutdown(wait=not interrupted, cancel_futures=True)
     if label:
         watcher.progress(label, len(tasks), len(tasks))
-    return results

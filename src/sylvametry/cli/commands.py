@@ -45,7 +45,7 @@ def fit(job: str, table: Path, settings: options.Fit | None, output: Output | No
     from .terminal import progress, tell, tell_reading
 
     output = output or Output()
-    check_folder(output.out)
+    check_folder(output.out, [table])
     with progress(output.language):
         result = run(job, table, settings or options.JOBS[job]())
         written = result.save(output.out, language=output.language, xlsx=output.xlsx)
@@ -110,6 +110,18 @@ def stand_yield(table: Path, /, *, settings: Annotated[options.Yield | None, Fla
     fit("yield", table, settings, output)
 
 
+@app.command(sort_key=4)
+def volume(table: Path, /, *, settings: Annotated[options.Volume | None, Flat] = None, output: Output | None = None) -> None:
+    """Model stock volume from imagery, map it, and total it with its error.
+
+    Parameters
+    ----------
+    table : Path
+        One row per plot: with coordinates if rasters are given, else with its predictors.
+    """
+    fit("volume", table, settings, output)
+
+
 @app.command(sort_key=5)
 def wood(table: Path, /, *, settings: Annotated[options.Wood | None, Flat] = None, output: Output | None = None) -> None:
     """Predict wood properties from anatomy, and find the few variables worth measuring.
@@ -144,3 +156,27 @@ def predict(
         rows = predict_file(model, table, out, reading)
     tell_reading(rows)
     tell([f"Wrote {out}."])
+
+
+@app.command(name="map", sort_key=7)
+def map_rasters(
+    model: Path, /, *, settings: Annotated[options.Map | None, Flat] = None, out: Path = Path("map"), language: Literal["en", "zh"] = "en"
+) -> None:
+    """Map a saved volume, yield or site model over rasters.
+
+    Parameters
+    ----------
+    model : Path
+        A model.json, or the folder that holds it.
+    out : Path
+        Folder for the map, its totals and its report.
+    language : str
+        Language of the report and of the messages.
+    """
+    from ..api import run_map
+    from ..text import say
+    from .terminal import progress, tell
+
+    with progress(language):
+        mapped = run_map(model, out, settings or options.Map(), language)
+    tell([*mapped.mapper.region.predictors.remarks, *mapped.answer, *mapped.warnings, say("Wrote {path}.", path=str(out))], language)

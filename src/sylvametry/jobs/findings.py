@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -31,6 +32,7 @@ class Findings:
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # each is saved as a file
     views: dict[str, Any] = field(default_factory=dict)  # what only the report shows
     sources: list[Path] = field(default_factory=list)  # files read, besides the table
+    scratch: TemporaryDirectory[str] | None = None  # holds the rasters made, until they are saved
 
 
 def single_threaded(job: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:

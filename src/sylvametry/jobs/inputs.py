@@ -16,7 +16,7 @@ from ..text import DataError, listed, say
 from .rows import Notes
 
 FLAT = -1.0  # the aspect of ground that faces no way
-CLASS_ROLES = ("species", "slope_position", "slope_class", "landform", "soil_type", "origin", "age_group", "composition", "species_1", "species_2")
+CLASS_ROLES = ("species", "slope_position", "slope_class", "landform", "soil_type", "origin", "age_group", "site_class", "composition", "species_1", "species_2")
 CODED_HEADERS = ("aspectclass", "aspectcode", "坡向", "poxiang")
 
 

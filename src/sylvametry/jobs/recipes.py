@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from ..learners.coding import Coded, Coding
-from ..learners.forms import Form
 from ..options import Fit
 from ..tables.table import split_names
 from ..text import DataError, Text, one_of, say
@@ -48,7 +47,7 @@ class Recipe:
         state = int(np.random.SeedSequence(seed).generate_state(1)[0])
         return NetworkRegressor(hidden, **{**self.settings, "random_state": state}).fit(X, y, groups=groups)
 
-    def search(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int) -> tuple[Form, pd.DataFrame]:
+    def search(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray, seed: int) -> tuple[Coded, pd.DataFrame]:
         """Train every size `repeats` times on the inputs as they stand, and keep the best network.
 
         Where there are sizes to choose from, the one with the lowest mean validation error wins.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..tables.table import Table
+from ..tables.table import Table, displaced
 from ..tables.write import rounded
 from ..text import Text, listed
 
@@ -54,12 +54,7 @@ class Rows:
 
 def beside(given: pd.DataFrame, added: dict) -> pd.DataFrame:
     """Append columns. An input column with the name of an added one is kept as `<name>_input`."""
-    taken, renamed = {*given.columns, *added}, {}
-    for name in [name for name in given.columns if name in added]:
-        renamed[name] = name
-        while renamed[name] in taken:
-            renamed[name] += "_input"
-        taken.add(renamed[name])
+    renamed = displaced(list(given.columns), list(added))
     return pd.concat([given.rename(columns=renamed), pd.DataFrame(added, index=given.index)], axis=1)
 
 

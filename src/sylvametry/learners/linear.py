@@ -70,3 +70,12 @@ def independent_columns(X: np.ndarray) -> list[int]:
             basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
             used.append(i)
     return used
+
+
+def correlation_p(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each column, the two-sided p-value of its Pearson correlation with y, over the rows that have it."""
+    from scipy.special import betainc
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        r = pd.DataFrame(X).corrwith(pd.Series(y)).fillna(0).to_numpy(float)
+    return betainc(np.maximum(np.isfinite(X).sum(axis=0) - 2, 1) / 2, 0.5, (1 - r * r).clip(0))

@@ -56,7 +56,7 @@ def _cells(column: pd.Series) -> list[Any]:
     known = np.abs(values[np.isfinite(values)])
     if not (known % 1).any():
         style = ",.0f" if known.max(initial=0) > 9999 else ".0f"
-    elif column.name in ("coefficient", "standard_error", "a", "b", "c") or known.max() > 1e4 * np.quantile(known[known > 0], 0.2):
+    elif known.max() < 1e4 and (column.name in ("coefficient", "standard_error", "a", "b", "c") or known.max() > 1e4 * np.quantile(known[known > 0], 0.2)):
         style = ".4g"
     else:  # One number of decimals down the column, enough for three or four digits.
         style = f",.{int(np.clip(2 - np.floor(np.log10(known.max() / 2)), 0, 4 if known.max() < 0.02 else 3))}f"

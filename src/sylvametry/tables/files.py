@@ -22,7 +22,7 @@ from .layout import find_header
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252"]
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
-VECTORS = {".dbf", ".shp", ".gpkg", ".geojson", ".fgb", ".kml"}
+VECTORS = {".dbf", ".shp", ".gpkg", ".geojson", ".fgb", ".kml", ".json"}
 SEPARATORS = ",;\t|， "
 SAMPLE_ROWS = 200
 

@@ -24,8 +24,13 @@ def refuse_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
             raise DataError(say("{path} is an input, and an output would replace it. Choose another --out.", path=str(target)))
 
 
-def check_folder(folder: Path) -> None:
+def check_folder(folder: Path, inputs: Iterable[Path] = ()) -> None:
     """Fail before the work, not after it."""
+    sources = list(inputs)
+    for name in _manifest(folder / MANIFEST):
+        if _among(folder / name, sources):
+            message = "{path} is an input, and belongs to the earlier results that this run would replace. Choose another --out."
+            raise DataError(say(message, path=str(folder / name)))
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise DataError(say("--out: {path} is not a folder that can be written to.", path=str(nearest)))
@@ -46,20 +51,20 @@ def staged_file(path: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
 @contextmanager
 def staged_folder(folder: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a scratch folder whose files then replace the last run's. Other files there are kept."""
-    check_folder(folder)
+    sources = list(inputs)
+    check_folder(folder, sources)
     folder.mkdir(parents=True, exist_ok=True)
     _restore(folder)
     for left_over in folder.glob(f"{STAGE}*"):
         shutil.rmtree(left_over, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix=STAGE, dir=folder) as scratch:
-        stage, sources = Path(scratch), list(inputs)
+        stage = Path(scratch)
         yield stage
         names = sorted(path.name for path in stage.iterdir())
         refuse_inputs([folder / name for name in names], sources)
-        earlier = [name for name in _manifest(folder / MANIFEST) if not _among(folder / name, sources)]
         (stage / MANIFEST).write_text(json.dumps(names), encoding="utf-8")
         with _uninterrupted():
-            _swap(folder, stage, names, earlier)
+            _swap(folder, stage, names, _manifest(folder / MANIFEST))
 
 
 def _swap(folder: Path, stage: Path, names: list[str], earlier: list[str]) -> None:

@@ -142,6 +142,22 @@ class Table:
                 raise DataError(say(message, name=self._twins[name]))
         return name
 
+    def coordinates(self, x: str | None, y: str | None, degrees_first: bool = False) -> tuple[str, str] | None:
+        roles = [("x", "y"), ("longitude", "latitude")][:: -1 if degrees_first else 1]
+        pairs = [(self.find(x, "--x", across), self.find(y, "--y", along)) for across, along in roles]
+        return next(((across, along) for across, along in pairs if across and along), None)
+
+    def extend(self, added: dict[str, np.ndarray], units: dict[str, str]) -> None:
+        """Append columns of numbers. One of the same name that the table has is kept as `<name>_input`."""
+        moved = displaced(list(self.columns), list(added))
+        self.columns = {moved.get(name, name): column for name, column in self.columns.items()}
+        self.units = {moved.get(name, name): unit for name, unit in self.units.items()}
+        if self.frame is not None:
+            self.frame = self.as_values().assign(**added)
+        self.columns |= {name: Column(pd.Series(values)) for name, values in added.items()}
+        self.units |= {name: units.get(name) or header(name).unit for name in added}
+        self._twins = {name: name for name in self.columns}
+
     def chose(self, purpose: Text, name: str | None, unit: str | None = None) -> None:
         if name is not None and (choice := Choice(purpose, name, unit)) not in self.choices:
             self.choices.append(choice)
@@ -196,6 +212,17 @@ def read_table(source: Source, reading: Reading | None = None, wanted: Iterable[
 
     path = Path(source)
     return Table(read_grid(path, relevance, reading.encoding, reading.sheet), reading, path)
+
+
+def displaced(given: list[str], added: list[str]) -> dict[str, str]:
+    """New names for the given columns whose names the added ones take."""
+    taken, moved = {*given, *added}, {}
+    for name in [name for name in given if name in added]:
+        moved[name] = name
+        while moved[name] in taken:
+            moved[name] += "_input"
+        taken.add(moved[name])
+    return moved
 
 
 def split_names(names: str | Sequence[str] | None) -> list[str]:

@@ -14,6 +14,7 @@ from ...tables.units import checked_unit, convert
 from ...tables.words import VOCABULARY, header, label, mentions, tidy
 from ...text import DataError, say
 from ..inputs import locate, read_numbers, unit_in_doubt
+from ..plot_area import plot_hectares, stated_area
 from ..rows import Notes
 from .effects import BREAST_HEIGHT
 
@@ -81,7 +82,7 @@ class TreeColumns(Saved):
             height=height, height_unit=(table.units[height] or "m") if height else self.height_unit,
             species=locate(table, self.species), plot=plots, visit=visit if plots else None,
             status=locate(table, self.status) or table.find(None, "--status", "status"),
-            plot_area=self.plot_area if self.plot_area and (table.match(self.plot_area) or _area(self.plot_area)) else None,
+            plot_area=self.plot_area if self.plot_area and (table.match(self.plot_area) or stated_area(self.plot_area)) else None,
             expansion=locate(table, self.expansion),
         )  # fmt: skip
 
@@ -166,11 +167,6 @@ def _damage(table: Table, columns: TreeColumns, height: np.ndarray) -> tuple[np.
     return dead, broken
 
 
-def _area(text: str) -> tuple[float, str] | None:
-    found = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(\D.*)?", tidy(text))
-    return (float(found[1]), found[2] or "") if found else None
-
-
 def _per_hectare(table: Table, columns: TreeColumns) -> np.ndarray | None:
     """The trees per hectare that each row stands for."""
     name = columns.expansion or (None if columns.plot_area else table.find(None, "--expansion", "expansion"))
@@ -179,19 +175,5 @@ def _per_hectare(table: Table, columns: TreeColumns) -> np.ndarray | None:
         table.chose(say("trees that a row stands for"), name, unit)
         values = convert(table.numbers(name), unit, "/ha", name)
         return np.where(values >= 0, values, np.nan)
-    stated = _area(columns.plot_area) if columns.plot_area else None
-    if stated:
-        name, area = "--plot-area", np.full(len(table), stated[0])
-        unit = checked_unit(stated[1], "ha", "--plot-area") if stated[1] else None
-    elif name := table.find(columns.plot_area, "--plot-area", "plot_area"):
-        area, unit = table.numbers(name), table.units[name]
-    else:
-        return None
-    if not (area > 0).any():
-        raise DataError(say("{name} holds no plot area above zero.", name=name))
-    usual = np.median(area[area > 0])
-    if unit is None and 0.5 < usual < 20:
-        raise DataError(say("A plot area of {area:g} may be in ha, mu or m2. Give its unit, as in --plot-area 1ha or --units {name}=ha.", area=usual, name=name))
-    unit = unit or ("m2" if usual >= 20 else "ha")
-    table.chose(say("plot area"), name, unit)
-    return 1 / convert(np.where(area > 0, area, np.nan), unit, "ha", name)
+    area = plot_hectares(table, columns.plot_area)
+    return None if area is None else 1 / area

@@ -22,7 +22,7 @@ from ..rows import Notes
 from ..tabular.compare import Candidate, Comparison, compare, fit_member, prepare
 from ..tabular.conclude import conclude, outcome
 from ..tabular.growth import GUIDES, Guide
-from ..tabular.model import Outcome
+from ..tabular.model import UNBOUNDED, Outcome
 from ..tabular.study import FEWEST_ROWS, SITE_ROLES, Problem, choose_inputs, find_age, one_target, open_table, set_up
 from . import published, summary
 from .base_age import BaseAges
@@ -183,7 +183,7 @@ def _apply_published(table: Table, options: Site, method: str, notes: Notes, bas
     if len(rows) >= FEWEST_ROWS:
         interval, rmse = Interval.fit(observed, predicted), scores.rmse[0]
     relative = 1.645 * rmse / convert(np.mean(published.HEIGHTS), "m", unit)
-    delivered = Outcome(target, unit, form, 0.0, interval, rmse)
+    delivered = Outcome(target, unit, form, 0.0, UNBOUNDED, interval, rmse)
     width = options.class_width or float(convert(np.array(2.0), "m", unit).round())
     model = SiteModel("site", method, options.seed, inputs, [delivered], True, None, [], base_ages, common_age, width, np.array([-relative, relative]), np.array([0, 1e6]))
     held = pd.DataFrame({"target": target, "row": rows, "observed": observed, "predicted": predicted})

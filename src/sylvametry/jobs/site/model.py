@@ -80,7 +80,7 @@ class SiteModel(TableModel):
             own = self.project(curves, height, anchor_age, to)
             with np.errstate(divide="ignore", invalid="ignore"):
                 bounds = own * np.exp(self.drift_bounds[:, None] * drift(anchor_age, to))
-            mean = np.where(to > 0, outcome.floored(curves(to)), np.where(to == 0, 0.0, np.nan))
+            mean = np.where(to > 0, np.maximum(curves(to), 0), np.where(to == 0, 0.0, np.nan))
             return np.where(anchored, np.array([own, *bounds]), np.array([mean, *outcome.bounds(mean)]))
 
         def index(to: np.ndarray) -> np.ndarray:

@@ -33,7 +33,7 @@ def fit_yield(source: Source, options: Yield) -> Findings:
     table = open_table(source, options, (*TARGET_ROLES, "age"))
     target, notes = one_target(table, options, say("yield"), *TARGET_ROLES), Notes(len(table))
     age = find_age(table, options, options.age)
-    names = choose_inputs(table, options, [target], (*SITE_ROLES, "species", "origin"), age)
+    names = choose_inputs(table, options, [target], (*SITE_ROLES, "site_class", "site_index", "species", "origin"), age)
     uses_paper = method in paper.MODELS
     Y = read_targets(table, [target], notes)
     study = set_up(table, options, notes, [target], Y, names, ("plot", "stand"), paper.FOLDS if uses_paper else 5, aged=bool(age))
@@ -85,7 +85,7 @@ def _add_plan(found: Findings, study: Study) -> None:
 
 def _add_yield_table(found: Findings, study: Study, model: TableModel, by: int | None) -> None:
     (problem,) = study.problems
-    if not model.aged or problem.floor is None or not np.nanmax(problem.X[:, 0]) > 1.25 * np.nanmin(problem.X[:, 0]):
+    if not model.aged or problem.floor < 0 or not np.nanmax(problem.X[:, 0]) > 1.25 * np.nanmin(problem.X[:, 0]):
         study.table.remarks.append(say("There is no yield table: it needs an age among the inputs, over a fair range."))
         return
     if by is None:

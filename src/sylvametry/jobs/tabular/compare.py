@@ -55,12 +55,12 @@ def held_out(problem: Problem, fits: Fits) -> np.ndarray:
     parts = spread(lambda fold: fits[fold].predict(problem.X[folds.held(fold)]), range(folds.run))
     for fold, part in enumerate(parts):
         values[folds.held(fold)] = part
-    return np.maximum(values[folds.scored], -np.inf if problem.floor is None else problem.floor)
+    return problem.bounded(values[folds.scored])
 
 
 def prepare(problem: Problem, rows: np.ndarray, multiplier_knows_age: bool = True) -> tuple[Sample, Guide | None]:
     """With an age, the members learn a multiplier of one growth curve, so they need not learn growth itself."""
-    X, y, groups = problem.X[rows], problem.y[rows], problem.folds.groups[rows]
+    X, y, groups = problem.inputs(rows), problem.y[rows], problem.folds.groups[rows]
     if len(y) < 2:
         raise DataError(say("Only {count} rows can be trained on for {target!r}; at least {least} are needed.", count=len(y), target=problem.target, least=2))
     guide = Guide.fit("hossfeld", X[:, 0], y, belief=0.5) if problem.aged and y.min() >= 0 and np.ptp(y) and (X[:, 0] > 0).any() else None

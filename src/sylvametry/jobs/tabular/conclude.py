@@ -14,6 +14,7 @@ from ...validation.scores import has_skill
 from ...work import spread
 from ..findings import Findings, describe_folds, no_skill
 from ..inputs import Input
+from ..mapping.domain import Domain
 from .compare import Comparison
 from .model import Compact, Outcome, TableModel
 from .study import Study
@@ -26,13 +27,13 @@ def outcome(study: Study, comparison: Comparison, compact: tuple[str, ...] = COM
     problem, method = comparison.problem, comparison.method
     best = min((name for name in compact if name in comparison.fits), key=comparison.rmse)
     return Outcome(
-        problem.target, study.table.units[problem.target], comparison.fits[method][ALL], problem.floor,
+        problem.target, study.table.units[problem.target], comparison.fits[method][ALL], problem.floor, problem.ceiling,
         Interval.fit(comparison.observed, comparison.predicted[method]), comparison.rmse(method),
         Compact(best, comparison.fits[best][ALL], comparison.rmse(best)),
     )  # fmt: skip
 
 
-def conclude(study: Study, comparisons: list[Comparison], model: TableModel) -> Findings:
+def conclude(study: Study, comparisons: list[Comparison], model: TableModel, imagery: str = "") -> Findings:
     scores = pd.concat([each.scores() for each in comparisons], ignore_index=True)
     held = [
         pd.DataFrame({"target": c.problem.target, "row": c.problem.rows[c.problem.folds.scored], "observed": c.observed, "predicted": c.predicted[c.method]})
@@ -50,6 +51,10 @@ def conclude(study: Study, comparisons: list[Comparison], model: TableModel) -> 
             found.warnings.append(no_skill(best.target))
     explained = spread(partial(_explain, study.inputs), comparisons, say("Explaining the model"))
     found.tables["importance"], found.tables["responses"] = (pd.concat(part, ignore_index=True) for part in zip(*explained, strict=True))
+    if model.job != "wood":
+        problem, importance = comparisons[0].problem, found.tables["importance"].set_index("input").rmse_rise[model.columns()].to_numpy(copy=True)
+        importance[0] *= model.job != "site"  # Its map is of one age.
+        model.domain = Domain.of(problem.X, problem.kinds, importance, problem.folds.of_row, imagery)
     return found
 
 
@@ -57,7 +62,7 @@ def _explain(inputs: list[Input], comparison: Comparison) -> tuple[pd.DataFrame,
     problem, fits = comparison.problem, comparison.fits[comparison.method]
 
     def predict(form: Form, X: np.ndarray) -> np.ndarray:
-        return np.maximum(form.predict(X), -np.inf if problem.floor is None else problem.floor)
+        return problem.bounded(form.predict(X))
 
     by_fold = [partial(predict, fits[fold]) for fold in range(problem.folds.run)]
     rise, doubt = explain.importance([*by_fold], problem.X, problem.y, problem.folds, problem.seed)

@@ -1,6 +1,6 @@
 """A model that predicts one or more targets from a row's inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,9 +11,12 @@ from ...tables.table import Table
 from ...text import say
 from ...validation.intervals import Interval
 from ..inputs import Input, read_inputs
+from ..mapping.domain import Domain
 from ..model import Model
 from ..rows import Notes, Rows, with_interval
 from . import growth  # noqa: F401  (likewise)
+
+UNBOUNDED = 1e30
 
 
 @dataclass
@@ -30,20 +33,18 @@ class Outcome(Saved):
     target: str
     unit: str | None
     form: Form
-    floor: float | None  # 0 for a quantity that cannot be negative
+    floor: float  # 0 for a quantity that cannot be negative
+    ceiling: float
     interval: Interval
     rmse: float
     compact: Compact | None = None
 
-    def floored(self, values: np.ndarray) -> np.ndarray:
-        return values if self.floor is None else np.maximum(values, self.floor)
-
     def value(self, X: np.ndarray) -> np.ndarray:
-        return self.floored(self.form.predict(X))
+        return self.form.predict(X).clip(self.floor, self.ceiling)
 
     def bounds(self, value: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         lower, upper = self.interval.around(value)
-        return self.floored(lower), upper
+        return np.maximum(lower, self.floor), upper
 
 
 @dataclass
@@ -51,6 +52,8 @@ class TableModel(Model):
     inputs: list[Input]
     outcomes: list[Outcome]
     aged: bool  # whether the first input is age
+    domain: Domain | None = field(default=None, kw_only=True)
+    plot_hectares: float | None = field(default=None, kw_only=True)  # set where the target is per plot
 
     def columns(self) -> list[str]:
         return [each.name for each in self.inputs]

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...learners.coding import NUMBER
+from ...learners.linear import correlation_p
 from ...options import Tabular
 from ...tables import limits
 from ...tables.keys import find_key, key_of
@@ -15,6 +17,7 @@ from ...validation.folds import Folds
 from ..findings import folds_for
 from ..inputs import Input, read_inputs, read_numbers
 from ..rows import Notes
+from .model import UNBOUNDED
 
 SITE_ROLES = (
     "elevation", "slope", "slope_class", "aspect", "slope_position", "landform", "soil_type", "soil_depth",
@@ -36,15 +39,29 @@ class Problem:
     folds: Folds
     seed: int
     aged: bool
+    ceiling: float = UNBOUNDED
+    screen: float | None = None  # the p-value under which a number's correlation with the target keeps it in
 
     @property
-    def floor(self) -> float | None:
-        return 0.0 if self.y.min() >= 0 else None
+    def floor(self) -> float:
+        return 0.0 if self.y.min() >= 0 else -UNBOUNDED
+
+    def bounded(self, values: np.ndarray) -> np.ndarray:
+        return values.clip(self.floor, self.ceiling)
+
+    def inputs(self, rows: np.ndarray) -> np.ndarray:
+        """The inputs of some training rows. One that fails the screen is made constant, so no model uses it."""
+        X = self.X[rows]
+        if self.screen is not None:
+            numbers = np.flatnonzero(np.array(self.kinds) == NUMBER)
+            p = correlation_p(X[:, numbers], self.y[rows])
+            X[:, numbers[(p > self.screen) & (p > p.min(initial=1))]] = 0
+        return X
 
     def part(self, fold: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The inputs, targets and groups that a fold is fitted to."""
         rows = self.folds.training(fold)
-        return self.X[rows], self.y[rows], self.folds.groups[rows]
+        return self.inputs(rows), self.y[rows], self.folds.groups[rows]
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Apply a model to every pixel, and total the map."""

@@ -1,0 +1,1 @@
+"""Stock volume from plots and imagery."""

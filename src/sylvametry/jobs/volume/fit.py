@@ -1,0 +1,104 @@
+"""The volume job: a model from a table, or from plots and rasters to a map and its totals."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ...learners.members import MEMBERS
+from ...options import Volume
+from ...tables.table import Source, Table, split_names
+from ...text import DataError, one_of, say
+from ...validation.folds import make_folds
+from ...validation.scores import accuracy
+from ..findings import Findings, at_least, chosen_method, single_threaded
+from ..recipes import too_many_weights
+from ..rows import Notes
+from ..tabular.compare import Candidate, compare
+from ..tabular.conclude import conclude, outcome
+from ..tabular.model import TableModel
+from ..tabular.study import Problem, choose_inputs, one_target, open_table, read_targets, set_up
+from . import paper
+
+TARGET_ROLES = ("volume", "biomass", "basal_area")
+GROUP_ROLES = ("cluster", "plot")
+BLOCKS_ACROSS, FEWEST_FOR_BLOCKS = 5, 30
+CEILING = 1.25  # times the largest plot: beyond the plots, a network's value is no evidence of more
+
+
+@single_threaded
+def fit_volume(source: Source, options: Volume) -> Findings:
+    method = chosen_method(options, [*MEMBERS, *paper.MODELS])
+    at_least(options.radius, 0, "--radius")
+    if options.screen is not None and not 0 < options.screen <= 1:
+        raise DataError(say("{flag} must be a p-value above 0 and up to 1, not {value}.", flag="--screen", value=options.screen))
+    table = open_table(source, options, TARGET_ROLES)
+    target, notes = one_target(table, options, say("volume"), *TARGET_ROLES), Notes(len(table))
+    Y, survey = read_targets(table, [target], notes), None
+    if options.paths("scene") or options.paths("raster") or options.dem or options.mask or options.zones:
+        from .survey import Survey
+
+        survey = Survey(table, options, target, notes)
+        names, points = survey.names, survey.located.centres
+    else:
+        names, points = choose_inputs(table, options, [target], ("band", "elevation", "slope", "aspect"), []), _coordinates(table, options)
+    uses_paper = method in paper.MODELS
+    study = set_up(table, options, notes, [target], Y, names, GROUP_ROLES, paper.FOLDS if uses_paper else 5, every=survey is not None)
+    (problem,) = study.problems
+    problem.screen = options.screen
+    problem.ceiling = CEILING * problem.y.max() if problem.y.max() > 0 else problem.ceiling
+
+    counts, kinds = _generations(options), ["forward", "trained"] if options.fitness == "both" else [one_of(options.fitness, ("forward", "trained"), "--fitness")]
+    recipe = paper.RECIPE.overridden(options) if method == "paper" else paper.RECIPE
+
+    def others(on: Problem, names: list[str]) -> dict[str, Candidate]:
+        return {name: partial(paper.Starts(on, recipe).fit, name, max(counts), kinds[0]) for name in names if uses_paper}
+
+    comparison = compare(problem, method, others(problem, [*paper.MODELS]), estimators=options.candidates)
+    if survey and method == "auto":
+        from .distil import distil
+
+        distil(comparison, survey.pixels(study.inputs))
+    model = TableModel("volume", method, options.seed, study.inputs, [outcome(study, comparison)], False)
+    found = conclude(study, [comparison], model, imagery=survey.region.predictors.kind if survey else "")
+    blocked = points is not None and _in_blocks(problem, points[:, problem.rows])
+    if blocked:
+        spatial = compare(blocked, method, others(blocked, [method]))
+        scores = {name: accuracy(spatial.observed, values)["rmse"] for name, values in spatial.predicted.items()}
+        found.scores.insert(found.scores.shape[1] - 1, "spatial_rmse", found.scores.candidate.map(scores | {"full-blend": scores["auto"]}))
+        message = "With whole blocks of the area held out, which is the test for ground far from any plot, the RMSE is {rmse:.4g}."
+        found.validation.append(say(message, rmse=scores[method]))
+    if options.screen is not None:
+        kept = np.ptp(np.nan_to_num(problem.inputs(np.arange(len(problem.y)))), axis=0) > 0
+        table.remarks.append(say("The correlation screen, run anew in each fold, keeps: {names}.", names=", ".join(np.array(names)[kept])))
+    if method == "paper":
+        found.tables["generations"], found.views["verdicts"] = paper.Starts(problem, recipe).by_generations(counts, kinds)
+        found.answer += found.views["verdicts"]
+        found.warnings += too_many_weights(len(names), recipe.sizes[-1], len(problem.y))
+    if survey:
+        survey.map(found, model, study)
+    return found
+
+
+def _generations(options: Volume) -> list[int]:
+    given = options.generations
+    counts = split_names(str(given) if isinstance(given, int) else given)
+    if not counts or not all(count.isdigit() and int(count) for count in counts):
+        raise DataError(say("--generations takes whole numbers, such as 100,200; not {value!r}.", value=given))
+    return sorted({int(count) for count in counts})
+
+
+def _coordinates(table: Table, options: Volume) -> np.ndarray | None:
+    names = table.coordinates(options.x, options.y)
+    return np.array([table.numbers(name) for name in names]) if names and all(table[name].numeric for name in names) else None
+
+
+def _in_blocks(problem: Problem, points: np.ndarray) -> Problem | None:
+    """The same problem, with folds of whole blocks: strips of equal count, each cut across into equal parts."""
+    places = pd.DataFrame(points.T, columns=["x", "y"]).groupby(problem.folds.groups).transform("mean")
+    if len(places) < FEWEST_FOR_BLOCKS or places.isna().any(axis=None):
+        return None
+    strip = np.ceil(places.x.rank(pct=True) * BLOCKS_ACROSS)
+    block = (strip * BLOCKS_ACROSS + np.ceil(places.y.groupby(strip).rank(pct=True) * BLOCKS_ACROSS)).to_numpy(int)
+    return replace(problem, folds=make_folds(block, 5, problem.seed, every=True)) if len(np.unique(block)) >= 5 else None

@@ -1,0 +1,98 @@
+"""Put field plots on the grid, and take the predictors under them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from rasterio.windows import Window
+
+from ..options import Volume
+from ..tables.table import Table
+from ..tables.words import header
+from ..text import DataError, say
+from .areas import is_vector, read_shapes
+from .grid import Grid, parse_crs, reproject
+from .predictors import Predictors
+
+POINTS_ACROSS = 15  # A footprint is sampled at this many points each way.
+LEAST_COVER = 0.75
+
+
+@dataclass
+class Located:
+    centres: np.ndarray  # column and row, with fractions; NaN for a plot with no position
+    points: np.ndarray  # the same for the points that stand for the footprints
+    owner: np.ndarray  # the plot of each point
+
+    @classmethod
+    def find(cls, table: Table, options: Volume, grid: Grid) -> "Located":
+        shapes = None
+        if table.path and is_vector(table.path) and not options.x:
+            import shapely
+
+            shapes = read_shapes(Path(table.path), grid.crs, options.crs and parse_crs(options.crs), options.sheet)
+            centres = grid.pixels(*shapely.bounds(shapely.centroid(shapes))[:, :2].T)
+        else:
+            centres = _from_columns(table, options, grid)
+        if not _on(grid, centres).any():
+            raise DataError(say("No plot lies on the rasters. Check the coordinates and --crs."))
+        steps = (np.arange(POINTS_ACROSS) + 0.5) / POINTS_ACROSS
+        square, parts = np.array(np.meshgrid(steps, steps)).reshape(2, -1), []
+        for i, centre in enumerate(centres.T):
+            points = centre[:, None]
+            if shapes is not None and shapes[i] is not None and shapes[i].area > 0:
+                left, bottom, right, top = shapes[i].bounds
+                x, y = square * [[right - left], [top - bottom]] + [[left], [bottom]]
+                points = grid.pixels(x, y)[:, shapely.contains_xy(shapes[i], x, y)]
+            elif options.radius and _on(grid, points).all():
+                disc = (2 * square - 1)[:, np.hypot(*(2 * square - 1)) <= 1]
+                points = points + options.radius * disc / grid.cell_sizes(Window(0, int(centre[1]), 1, 1)).T
+            parts.append(points if points.size else centre[:, None])
+        return cls(centres, np.hstack(parts), np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts]))
+
+    def values(self, predictors: Predictors, circles: list[int], classes: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """Plots by predictors, NaN where too little of a plot is clear, and whether each plot was imaged."""
+        pixels, imaged = predictors.at(*whole_pixels(self.points))
+        count, clear = self.centres.shape[1], np.isfinite(pixels).all(axis=1)
+        size = np.bincount(self.owner, minlength=count)
+        if len(self.owner) == count:
+            return pixels, imaged
+        values = np.full((count, pixels.shape[1]), np.nan)
+        for plot, part in enumerate(np.split(pixels, np.cumsum(size)[:-1])):
+            part = part[np.isfinite(part).all(axis=1)]
+            if len(part) >= LEAST_COVER * size[plot]:
+                values[plot] = part.mean(axis=0)
+                for i in circles:
+                    facing = np.exp(1j * np.radians(part[part[:, i] >= 0, i])).sum()
+                    values[plot, i] = np.degrees(np.angle(facing)) % 360 if facing else -1
+                for i in classes:
+                    kinds, counts = np.unique(part[:, i], return_counts=True)
+                    values[plot, i] = kinds[counts.argmax()]
+        return values, np.bincount(self.owner, imaged | clear, count) >= LEAST_COVER * size
+
+
+def whole_pixels(points: np.ndarray) -> np.ndarray:
+    return np.floor(np.nan_to_num(points, nan=-1).clip(-1, 2**40)).astype(np.int64)
+
+
+def _on(grid: Grid, points: np.ndarray) -> np.ndarray:
+    return (points[0] >= 0) & (points[0] < grid.width) & (points[1] >= 0) & (points[1] < grid.height)
+
+
+def _from_columns(table: Table, options: Volume, grid: Grid) -> np.ndarray:
+    names = table.coordinates(options.x, options.y, bool(options.crs) and parse_crs(options.crs).is_geographic)
+    if names is None:
+        table.need(None, "--x, --y", say("coordinates"))
+    assert names is not None
+    x, y = (table.numbers(name) for name in names)
+    table.chose(say("coordinates"), ", ".join(names))
+    degrees = header(names[0]).role == "longitude" and not (grid.crs and grid.crs.is_geographic)
+    crs = parse_crs(options.crs) if options.crs else parse_crs("EPSG:4326") if degrees else grid.crs
+    centres, swapped = (grid.pixels(*reproject(*pair, crs, grid.crs)) for pair in ((x, y), (y, x)))
+    if _on(grid, swapped).sum() > _on(grid, centres).sum():
+        raise DataError(say("The plots fall on the rasters only with their axes swapped. If so, pass --x {y} --y {x}.", x=names[0], y=names[1]))
+    if not options.crs:
+        if not degrees and 2 * _on(grid, centres).sum() < np.isfinite(x + y).sum():
+            raise DataError(say("In the rasters' own coordinate system, most plots are not on them. Give the plots' system with --crs."))
+        table.remarks.append(say("No --crs was given, so the plots are taken to be in {crs}.", crs=crs.to_string()[:60] if crs else "metres"))
+    return centres

@@ -1,0 +1,200 @@
+"""All of a run's rasters as one set of named predictors on one grid."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from rasterio import windows
+from rasterio.windows import Window
+
+from ..options import Imagery
+from ..tables.words import key
+from ..text import DataError, Text, listed, say
+from ..work import spread
+from . import derived
+from .grid import Grid, overlap, scattered
+from .scenes import Scene, open_scenes
+from .source import Source, local
+
+CHUNK = 32_768  # pixels whose predictors fit in cache together
+LARGEST_GRID = 10**11
+
+
+@dataclass
+class Block:
+    """One window's raw values. Its predictors are worked out a few rows at a time."""
+
+    owner: "Predictors"
+    window: Window
+    imaged: np.ndarray  # within some scene's footprint
+    valid: np.ndarray
+    strays: int = 0  # cells with a nodata code that their file does not declare
+    bands: list[np.ndarray] = field(default_factory=list)
+    scaling: tuple[np.ndarray, np.ndarray] | None = None
+    elevation: np.ndarray | None = None  # with a border of one cell
+    layers: list[np.ndarray] = field(default_factory=list)
+
+    def chunks(self, wanted: np.ndarray, spare: int = 0) -> Iterator[tuple[slice, np.ndarray]]:
+        """Slices of rows that hold `wanted` pixels, each with its predictors by pixels and `spare` more rows."""
+        owner, (height, width) = self.owner, wanted.shape
+        step, count = max(CHUNK // width, 1), len(owner.names) + spare
+        memory = np.empty(count * step * width, np.float32)
+        sizes = owner.grid.cell_sizes(self.window) * owner.handedness if self.elevation is not None else None
+        for top in range(0, height, step):
+            rows = slice(top, min(top + step, height))
+            if not wanted[rows].any():
+                continue
+            out = memory[: count * (rows.stop - top) * width].reshape(count, -1)
+            at = 0
+            if self.scaling:
+                for i, band in enumerate(self.bands):
+                    np.multiply(band[rows].ravel(), np.float32(self.scaling[0][i]), out=out[i])
+                    out[i] += np.float32(self.scaling[1][i])
+                derived.spectral(out, np.float32(1 if owner.kind == "unscaled" else derived.DARKEST))
+                at = len(derived.SPECTRAL)
+                if owner.tasseled_cap:
+                    np.matmul(derived.CAP_TOP if owner.kind == "top" else derived.CAP_SURFACE, out[:6], out=out[at : at + 3])
+                    at += 3
+            if self.elevation is not None and sizes is not None:
+                derived.terrain(self.elevation[top : rows.stop + 2], sizes[rows], out[at], out[at + 1])
+                out[at + 2].reshape(-1, width)[:] = self.elevation[top + 1 : rows.stop + 1, 1:-1]
+                at += 3
+            for i, layer in enumerate(self.layers):
+                out[at + i] = layer[rows].ravel()
+            yield rows, out
+
+
+@dataclass
+class Predictors:
+    grid: Grid
+    names: list[str]
+    scenes: list[Scene]
+    dem: Source | None
+    rasters: list[Source]
+    tasseled_cap: bool
+    files: list[Path]
+    remarks: list[Text]
+
+    @classmethod
+    def open(cls, options: Imagery, classes: list[str], tasseled_cap: bool) -> "Predictors":
+        """The grid is the first scene's, widened to hold the others; with no scene, the first raster's."""
+        remarks: list[Text] = []
+        scenes = open_scenes(options, remarks)
+        dem = Source.open(local(options.dem)).checked(remarks) if options.dem else None
+        named = [_named_raster(given) for given in options.paths("raster")]
+        class_keys = {key(name) for name in classes}
+        is_class = [any(key(name) in class_keys for name in names) for _, names in named]
+        rasters = [source if coded else source.checked(remarks) for (source, _), coded in zip(named, is_class, strict=True)]
+        first = [*(scene.sources[0] for scene in scenes), *rasters, *filter(None, [dem])]
+        if not first:
+            raise DataError(say("There is nothing to map from. Give --scene, --dem or --raster."))
+        grid = first[0].own
+        grid = grid.part(windows.union(grid.whole, *(grid.window_of(scene.sources[0].own.bounds(crs=grid.crs)) for scene in scenes[1:])))
+        if grid.width * grid.height > LARGEST_GRID or (dem and (grid.transform.b or grid.transform.d)):
+            raise DataError(say("{name} gives a grid that cannot be mapped: it is rotated, or the scenes lie too far apart.", name=first[0].name))
+        if not grid.crs:
+            remarks.append(say("{name} has no coordinate system, so its coordinates are taken as metres.", name=first[0].name))
+        dem, rasters = dem and dem.onto(grid), [source.onto(grid, coded) for source, coded in zip(rasters, is_class, strict=True)]
+        for source in filter(None, [dem, *rasters]):
+            if source.extent is None or not overlap(source.extent, grid.whole):
+                raise DataError(say("{name} does not overlap {other}.", name=source.name, other=first[0].name))
+        names = [*derived.SPECTRAL * bool(scenes), *derived.TASSELED_CAP * bool(scenes and tasseled_cap), *derived.TERRAIN * bool(dem)]
+        names += [name for _, own in named for name in own]
+        if twice := [name for name in names if [key(other) for other in names].count(key(name)) > 1]:
+            raise DataError(say("Two layers are called {name!r}. Name one yourself, as in --raster NAME=FILE.", name=twice[0]))
+        files = [*(file for scene in scenes for file in scene.files), *(Path(source.path) for source in filter(None, [dem, *rasters]))]
+        return cls(grid, names, [scene.onto(grid) for scene in scenes], dem, rasters, tasseled_cap, files, remarks)
+
+    @property
+    def kind(self) -> str:
+        return self.scenes[0].kind if self.scenes else ""
+
+    @property
+    def handedness(self) -> np.ndarray:
+        """Turns steps along columns and rows into steps east and south."""
+        return np.sign([self.grid.transform.a, -self.grid.transform.e])
+
+    def read(self, window: Window) -> Block:
+        shape, strays = (window.height, window.width), []
+        block = Block(self, window, np.full(shape, not self.scenes), np.full(shape, not self.scenes))
+        scenes = [scene for scene in self.scenes if scene.sources[0].extent and overlap(scene.sources[0].extent, window)]
+        if len(scenes) == 1:
+            block.bands, block.imaged, block.valid = scenes[0].read(window, strays)
+            block.scaling = scenes[0].gain, scenes[0].offset
+        elif scenes:  # Each pixel comes from the first scene in which it is clear.
+            block.bands, block.scaling = list(np.zeros((6, *shape), np.float32)), (np.ones(6), np.zeros(6))
+            for scene in scenes:
+                bands, imaged, clear = scene.read(window, strays)
+                for mosaic, band, gain, offset in zip(block.bands, bands, scene.gain, scene.offset, strict=True):
+                    np.copyto(mosaic, band * np.float32(gain) + np.float32(offset), "unsafe", clear & ~block.valid)
+                block.imaged, block.valid = block.imaged | imaged, block.valid | clear
+        if block.valid.any():
+            if self.dem:
+                block.elevation = _in_units(self.dem, Window(window.col_off - 1, window.row_off - 1, window.width + 2, window.height + 2), strays)[0]
+                block.valid = block.valid & np.isfinite(block.elevation[1:-1, 1:-1])
+            block.layers = [layer for source in self.rasters for layer in _in_units(source, window, strays)]
+            for layer in block.layers:
+                block.valid = block.valid & np.isfinite(layer)
+        block.strays = sum(strays)
+        return block
+
+    def at(self, column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Pixels by predictors, NaN where there are none, and whether each pixel was imaged at all."""
+        values, imaged = np.full((len(row), len(self.names)), np.nan), np.zeros(len(row), bool)
+
+        def fill(group: tuple[Window, np.ndarray]) -> None:
+            window, mine = group
+            block, across, down = self.read(window), column[mine] - window.col_off, row[mine] - window.row_off
+            wanted = np.zeros_like(block.valid)
+            wanted[down, across], imaged[mine] = block.valid[down, across], block.imaged[down, across]
+            for rows, out in block.chunks(wanted):
+                here = (down >= rows.start) & (down < rows.stop) & block.valid[down, across]
+                values[mine[here]] = out[:, (down[here] - rows.start) * window.width + across[here]].T
+
+        spread(fill, windows_around(self.grid, column, row))
+        return values, imaged
+
+    def sample(self, window: Window, most: int) -> np.ndarray:
+        """Valid pixels by predictors, from all over a window."""
+
+        def pixels(part: Window) -> list[np.ndarray]:
+            block = self.read(part)
+            return [out[:, block.valid[rows].ravel()] for rows, out in block.chunks(block.valid)]
+
+        found = [np.zeros((len(self.names), 0)), *(out for parts in spread(pixels, scattered(window, 64, 4)) for out in parts)]
+        return np.random.default_rng(0).permutation(np.hstack(found).T)[:most]
+
+
+def windows_around(grid: Grid, column: np.ndarray, row: np.ndarray) -> list[tuple[Window, np.ndarray]]:
+    """Small windows that together hold those of the pixels that are on the grid, each with its pixels' places."""
+    on = np.flatnonzero((column >= 0) & (column < grid.width) & (row >= 0) & (row < grid.height))
+    tile = row[on] // 256 * (grid.width // 256 + 1) + column[on] // 256
+    order = np.argsort(tile, kind="stable")
+    groups = np.split(on[order], np.flatnonzero(np.diff(tile[order])) + 1) if len(on) else []
+    return [(Window(int(column[g].min()), int(row[g].min()), int(np.ptp(column[g])) + 1, int(np.ptp(row[g])) + 1), g) for g in groups]
+
+
+def _in_units(source: Source, window: Window, strays: list[int]) -> np.ndarray:
+    values = source.read(window, strays)
+    for layer, band in zip(values, source.bands, strict=True):
+        if (source.scales[band - 1], source.offsets[band - 1]) != (1, 0):
+            layer[:] = layer * source.scales[band - 1] + source.offsets[band - 1]
+    return values
+
+
+def _named_raster(given: str) -> tuple[Source, list[str]]:
+    """`FILE` or `NAME=FILE`. A band goes by its description, or else by the file's name and its number."""
+    name, _, file = ("", "", given) if Path(given).exists() or "=" not in given else given.partition("=")
+    source = Source.open(local(file))
+    own = [source.names[band - 1] or "" for band in source.bands]
+    if not name and all(own) and len(set(own)) == len(own) and not any(re.fullmatch(r"(band|layer)\d+", key(text)) for text in own):
+        return source, own
+    name = name or Path(file).stem
+    return source, [name] if len(own) == 1 else [f"{name}_{band}" for band in source.bands]
+
+
+def lacking(names: list[str], found: list[str]) -> DataError:
+    message = "The model needs the layers {names}; the rasters give {found}. Name a layer with --raster NAME=FILE, or fix its value with --set."
+    return DataError(say(message, names=listed(names, 20), found=listed(found, 30)))

@@ -1,0 +1,137 @@
+"""One raster file, read onto any grid."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from rasterio.enums import MaskFlags, Resampling
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.vrt import WarpedVRT
+from rasterio.windows import Window
+
+from ..tables.files import unreadable
+from ..text import DataError, Text, say
+from .grid import Grid, overlap, place, scattered
+
+SENTINELS = (-9999, -32768, -32767, -99999, 65535)
+CACHE_MB = 64
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # It gets an error of our own.
+
+
+@contextmanager
+def opened(path: str) -> Iterator[Any]:
+    """Each read opens its own handle, so that threads and workers share nothing."""
+    try:
+        with rasterio.Env(GDAL_CACHEMAX=CACHE_MB << 20), rasterio.open(path) as dataset:
+            yield dataset
+    except RasterioError as error:
+        raise unreadable(Path(path), error) from error
+
+
+def local(path: Any) -> Path:
+    if not Path(path).exists():
+        raise DataError(say("There is no file at {path}.", path=str(path)))
+    return Path(path).resolve()
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str
+    own: Grid
+    dtype: str
+    nodata: float | None
+    masked: bool  # by a mask band or an alpha band
+    names: tuple[str | None, ...]
+    scales: tuple[float, ...]
+    offsets: tuple[float, ...]
+    bands: tuple[int, ...]
+    # Set by `onto`:
+    grid: Grid | None = None
+    extent: Window | None = None  # on that grid
+    resampling: Resampling | None = None
+
+    @classmethod
+    def open(cls, path: Any) -> "Source":
+        with opened(str(path)) as data:
+            if data.transform.is_identity or not data.count:
+                raise DataError(say("{name} is not georeferenced.", name=Path(path).name))
+            bands = tuple(i for i, colour in zip(data.indexes, data.colorinterp, strict=True) if colour.name != "alpha" or data.count > 4)
+            masked = MaskFlags.per_dataset in data.mask_flag_enums[0]
+            grid = Grid(data.crs or None, data.transform, data.width, data.height)
+            return cls(str(path), grid, data.dtypes[0], data.nodata, masked, data.descriptions, data.scales, data.offsets, bands)
+
+    @property
+    def name(self) -> str:
+        return Path(self.path).name
+
+    def onto(self, grid: Grid, classes: bool = False) -> "Source":
+        extent = grid.window_of(self.own.bounds(crs=grid.crs))
+        if grid.aligns(self.own):
+            left, top = grid.pixels(*self.own.points(0, 0)).round().astype(int).tolist()
+            return replace(self, grid=grid, extent=Window(left, top, self.own.width, self.own.height))
+        if bool(grid.crs) != bool(self.own.crs):
+            raise DataError(say("{name} cannot be lined up with the other rasters: one of them has no coordinate system.", name=self.name))
+        finer = self.own.width * self.own.height > 3 * extent.width * extent.height
+        resampling = Resampling.nearest if classes else Resampling.average if finer else Resampling.bilinear
+        return replace(self, grid=grid, extent=extent, resampling=resampling)
+
+    def raw(self, window: Window) -> np.ndarray:
+        """Bands by rows by columns, in the file's own type where that can say "nothing here", else with NaN."""
+        assert self.extent is not None
+        assert self.grid is not None
+        inner, bands = overlap(window, self.extent), list(self.bands)
+        if inner is None:
+            return np.full((len(bands), window.height, window.width), np.nan, np.float32)
+        with opened(self.path) as data:
+            if self.resampling is None:
+                values = data.read(bands, window=Window.from_slices(*place(inner, self.extent)), masked=self.masked)
+                values = values.astype(np.float32).filled(np.nan) if self.masked else values
+            else:
+                part, plane = self.grid.part(inner), {} if self.grid.crs else {"src_crs": "EPSG:3857"}
+                nodata = SENTINELS[0] if self.nodata is None and self.dtype[0] != "u" and self.dtype != "int8" else self.nodata
+                # The tight tolerance and fixed scales make a cell's value the same whichever window it is read in.
+                fixed = {"XSCALE": 1, "YSCALE": 1} if self.resampling == Resampling.bilinear else {}
+                with WarpedVRT(
+                    data, crs=part.crs or "EPSG:3857", transform=part.transform, width=part.width, height=part.height,
+                    resampling=self.resampling, src_nodata=nodata, nodata=np.nan, dtype="float32", tolerance=1e-4, **plane, **fixed,
+                ) as warped:  # fmt: skip
+                    values = warped.read(bands)
+        if inner == window:
+            return values
+        padded = np.full((len(bands), window.height, window.width), np.nan, np.float32)
+        padded[:, *place(inner, window)] = values
+        return padded
+
+    def read(self, window: Window, strays: list[int] | None = None) -> np.ndarray:
+        """The same as float32, with NaN for nodata. Cells with a code that the file does not declare count in `strays`."""
+        values = self.raw(window).astype(np.float32, copy=False)
+        if self.nodata is not None and abs(self.nodata) < 1e30:
+            values[values == np.float32(self.nodata)] = np.nan
+        if np.fmin.reduce(values, axis=None) <= SENTINELS[0] or np.fmax.reduce(values, axis=None) >= SENTINELS[-1]:
+            coded = np.isin(values, SENTINELS if self.dtype == "uint16" else SENTINELS[:-1]) | (np.abs(values) > 1e30)
+            values[coded] = np.nan
+            if strays is not None and not abs(self.nodata or 0) > 1e30:
+                strays.append(int(coded.any(axis=0).sum()))
+        return values
+
+    def glance(self) -> np.ndarray:
+        """Bands by cells, from windows all over the file."""
+        native = self.onto(self.own)
+        return np.hstack([native.read(window).reshape(len(self.bands), -1) for window in scattered(self.own.whole, 96, 3)])
+
+    def checked(self, remarks: list[Text]) -> "Source":
+        """Take 0 for fill where the file does not say so, but 0 stands far below all its other values."""
+        values = self.glance()
+        zero, rest = (values == 0).all(axis=0), values[:, np.isfinite(values).all(axis=0) & (values != 0).any(axis=0)]
+        if zero.mean() < 0.002 or len(np.unique(rest[0, :20_000])) < 50:
+            return self
+        low, high = np.quantile(rest, [0.001, 0.999], axis=1)
+        if not (low > 0.15 * (high - low)).any() or (low < 0).all():
+            return self
+        remarks.append(say("{name}: 0 lies far below every other value, so it is taken as nodata.", name=self.name))
+        return replace(self, nodata=0.0)

@@ -1,0 +1,96 @@
+"""Tiled, compressed GeoTIFFs with overviews, and a mosaic index for tiles."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import rasterio
+from rasterio.errors import RasterioError
+from rasterio.windows import Window
+
+from .grid import Grid
+from .source import CACHE_MB
+
+TILE = 256
+NODATA = {"float32": -9999.0, "uint8": 255}
+LARGEST_OVERVIEW = 16_000_000
+
+
+class Thinned:
+    """Every step-th cell of a grid, gathered window by window."""
+
+    def __init__(self, grid: Grid, bands: int, dtype: str, step: int) -> None:
+        self.step = step
+        self.cells = np.full((bands, -(-grid.height // step), -(-grid.width // step)), NODATA[dtype], dtype)
+
+    def add(self, values: np.ndarray, window: Window) -> None:
+        kept = values[:, -window.row_off % self.step :: self.step, -window.col_off % self.step :: self.step]
+        top, left = -(-window.row_off // self.step), -(-window.col_off // self.step)
+        self.cells[:, top : top + kept.shape[1], left : left + kept.shape[2]] = kept
+
+
+@contextmanager
+def geotiff(path: Path, grid: Grid, dtype: str, descriptions: Sequence[str]) -> Iterator[Any]:
+    """Yield a function that writes bands by rows by columns to a window. Windows never written are nodata."""
+    first = 2 if grid.width * grid.height <= LARGEST_OVERVIEW else 4
+    while grid.width * grid.height > LARGEST_OVERVIEW * first**2:
+        first *= 2
+    factors = [first << i for i in range(20) if not i or max(grid.width, grid.height) > TILE * (first << i) // 2]
+    thinned = Thinned(grid, len(descriptions), dtype, first)
+    profile = {
+        "driver": "GTiff", "width": grid.width, "height": grid.height, "count": len(descriptions), "dtype": dtype,
+        "crs": grid.crs, "transform": grid.transform, "nodata": NODATA[dtype], "tiled": True, "blockxsize": TILE,
+        "blockysize": TILE, "compress": "zstd", "zstd_level": 1, "interleave": "band", "bigtiff": "if_safer",
+    }  # fmt: skip
+    try:
+        with rasterio.Env(GDAL_CACHEMAX=CACHE_MB << 20, ZSTD_LEVEL_OVERVIEW=1):
+            with rasterio.open(path, "w", **profile) as out:
+                out.descriptions = tuple(descriptions)
+                # GDAL would read the whole map back to make these; they are filled from what passes through here.
+                out.build_overviews(factors)
+
+                def write(values: np.ndarray, window: Window) -> None:
+                    out.write(values, window=window)
+                    thinned.add(values, window)
+
+                yield write
+            for level in range(len(factors)):
+                with rasterio.open(path, "r+", overview_level=level) as overview:
+                    overview.write(thinned.cells[:, :: 1 << level, :: 1 << level])
+            _check_whole(path, len(factors) - 1)
+    except RasterioError as error:
+        raise OSError(f"{path.name} could not be written; the disk may be full ({error.__cause__ or error})") from error
+
+
+def _check_whole(path: Path, level: int) -> None:
+    """GDAL only logs a failure to flush when it closes a file, so see that the last thing written is there."""
+    with rasterio.open(path, overview_level=level) as overview:
+        overview.read()
+    with rasterio.open(path) as data:
+        data.read(window=Window(data.width - 1, data.height - 1, 1, 1))
+        with path.open("ab") as probe:  # If there is room now, there was room a moment ago.
+            size = probe.tell()
+            probe.write(bytes(8192))
+            probe.flush()
+            probe.truncate(size)
+
+
+def write_index(path: Path, grid: Grid, dtype: str, descriptions: Sequence[str], tiles: list[tuple[str, Window]]) -> None:
+    """A GDAL virtual raster over tiles, which are named relative to it."""
+    root = ElementTree.Element("VRTDataset", rasterXSize=str(grid.width), rasterYSize=str(grid.height))
+    ElementTree.SubElement(root, "SRS").text = grid.crs.to_wkt() if grid.crs else ""
+    ElementTree.SubElement(root, "GeoTransform").text = ", ".join(map(repr, grid.transform.to_gdal()))
+    for number, description in enumerate(descriptions, 1):
+        band = ElementTree.SubElement(root, "VRTRasterBand", dataType="Byte" if dtype == "uint8" else "Float32", band=str(number))
+        ElementTree.SubElement(band, "Description").text = description
+        ElementTree.SubElement(band, "NoDataValue").text = str(NODATA[dtype])
+        for name, window in tiles:
+            source, size = ElementTree.SubElement(band, "SimpleSource"), {"xSize": str(window.width), "ySize": str(window.height)}
+            ElementTree.SubElement(source, "SourceFilename", relativeToVRT="1").text = name
+            ElementTree.SubElement(source, "SourceBand").text = str(number)
+            ElementTree.SubElement(source, "SrcRect", xOff="0", yOff="0", **size)
+            ElementTree.SubElement(source, "DstRect", xOff=str(window.col_off), yOff=str(window.row_off), **size)
+    ElementTree.ElementTree(root).write(path, encoding="utf-8")
