@@ -49,10 +49,12 @@ def single_threaded(job: Callable[Arguments, Answer]) -> Callable[Arguments, Ans
     return run
 
 
-def chosen_method(options: Fit, names: Iterable[str]) -> str:
+def chosen_method(options: Fit, names: Iterable[str], has_network: bool = True) -> str:
     spelled = options.method.strip().lower().replace("_", "-").replace(" ", "-").replace("ä", "a")
     method = one_of(spelled, dict.fromkeys(["auto", "paper", *names]), "--method")
     for name in ("hidden", "repeats", "network"):
+        if getattr(options, name) is not None and not has_network:
+            raise DataError(say("{flag} does not apply to this job, whose paper trains no network.", flag=f"--{name}"))
         if getattr(options, name) is not None and method != "paper":
             raise DataError(say("{flag} sets the paper's recipe, so it needs --method paper.", flag=f"--{name}"))
     return method

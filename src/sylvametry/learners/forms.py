@@ -1,7 +1,9 @@
 """Fitted functions as plain data. They predict with NumPy alone, so a saved model opens fast."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from ..text import DataError
 from ..work import spread
 
 CHUNK = 8192
+INTERPRETED_STEPS = 600_000
 
 
 class NotEstimable(DataError):
@@ -28,6 +31,18 @@ def in_chunks(function: Callable[[np.ndarray], np.ndarray], X: np.ndarray, rows:
     if len(X) <= rows:
         return function(X)
     return np.concatenate(spread(function, [X[i : i + rows] for i in range(0, len(X), rows)]))
+
+
+def loop(function: Callable[..., None], steps: int) -> Callable[..., None]:
+    """A plain loop as it stands, if that ends sooner than the compiler loads; else the same loop compiled."""
+    return function if steps < INTERPRETED_STEPS and "numba" not in sys.modules else _compiled(function)
+
+
+@cache
+def _compiled(function: Callable[..., None]) -> Callable[..., None]:
+    from ..jit import kernel
+
+    return kernel(function)
 
 
 def logistic(x: np.ndarray) -> np.ndarray:

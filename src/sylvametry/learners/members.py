@@ -13,6 +13,7 @@ from . import trees
 from .coding import NUMBER, Coded, Coding
 from .forms import Additive, Form, Network, NotEstimable, RadialBasis, Rescaled, matern, squared_distances
 from .linear import bayesian_ridge
+from .smoothing import KernelMean
 
 MOST_ROWS = 200_000
 SPLINE_KNOTS = 12
@@ -218,3 +219,8 @@ MEMBERS: dict[str, Member] = {
     "rbf": rbf, "networks": networks, "extra-trees": extra_trees, "boosted-trees": boosted_trees, "splines": splines,
     "regression": regression,
 }  # fmt: skip
+
+
+@member(fewest=5, most=5000)
+def grnn(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, weight: np.ndarray) -> Form:
+    return KernelMean.fit(Z, np.diag(sample.relevance), z, sample.groups[: len(z)])

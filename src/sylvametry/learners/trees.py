@@ -1,15 +1,11 @@
 """Regression trees as arrays, so that a saved model needs no tree library to predict."""
 
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 import numpy as np
 
 from ..saved import require
-from .forms import Form, in_chunks
-
-INTERPRETED_WALKS = 30_000  # Fewer than this are done sooner than compiled code can be loaded.
+from .forms import Form, in_chunks, loop
 
 
 @dataclass
@@ -35,7 +31,7 @@ class TreeSum(Form):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         require(self.feature.max(initial=-1) < X.shape[1])
-        walk = _compiled() if _compiled.cache_info().currsize or len(X) * len(self.roots) > INTERPRETED_WALKS else _walk
+        walk = loop(_walk, 20 * len(X) * len(self.roots))
 
         def chunk(rows: np.ndarray) -> np.ndarray:
             out = np.zeros(len(rows))
@@ -65,13 +61,6 @@ def _walk(
             active = kept
         for i in range(len(X)):
             out[i] += value[node[i]]
-
-
-@cache
-def _compiled() -> Any:
-    from ..jit import kernel
-
-    return kernel(_walk)
 
 
 def joined(trees: list[tuple[np.ndarray, ...]], scale: float) -> TreeSum:

@@ -41,7 +41,7 @@ class PixelModel:
         fixed = dict(pair.partition("=")[::2] for pair in split_names(constants))
         if isinstance(self.model, SiteModel):
             fixed[self.model.inputs[0].name] = f"{self.model.inputs[0].usual}"
-        if stray := [name for name in fixed if _match(name, self.model.columns()) is None]:
+        if stray := [name for name in fixed if _match(name, [each.name for each in self.model.inputs]) is None]:
             raise DataError(say("{flag}: there is no column {name!r}; found {found}.", flag="--set", name=stray[0], found=listed(self.model.columns(), 40)))
         places = [(_match(each.name, list(fixed)), _match(each.name, self.layers)) for each in self.model.inputs]
         if missing := [each.name for each, found in zip(self.model.inputs, places, strict=True) if found == (None, None)]:

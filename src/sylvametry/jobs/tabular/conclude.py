@@ -52,7 +52,7 @@ def conclude(study: Study, comparisons: list[Comparison], model: TableModel, ima
     explained = spread(partial(_explain, study.inputs), comparisons, say("Explaining the model"))
     found.tables["importance"], found.tables["responses"] = (pd.concat(part, ignore_index=True) for part in zip(*explained, strict=True))
     if model.job != "wood":
-        problem, importance = comparisons[0].problem, found.tables["importance"].set_index("input").rmse_rise[model.columns()].to_numpy(copy=True)
+        problem, importance = comparisons[0].problem, found.tables["importance"].set_index("input").rmse_rise[[each.name for each in model.inputs]].to_numpy(copy=True)
         importance[0] *= model.job != "site"  # Its map is of one age.
         model.domain = Domain.of(problem.X, problem.kinds, importance, problem.folds.of_row, imagery)
     return found

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...learners import coding, trees  # noqa: F401  (a saved model may hold their classes)
+from ...learners import coding, smoothing, trees  # noqa: F401  (a saved model may hold their classes)
 from ...learners.forms import Form
 from ...saved import Saved
 from ...tables.table import Table
@@ -14,7 +14,7 @@ from ..inputs import Input, read_inputs
 from ..mapping.domain import Domain
 from ..model import Model
 from ..rows import Notes, Rows, with_interval
-from . import growth  # noqa: F401  (likewise)
+from . import growth, positions  # noqa: F401  (likewise)
 
 UNBOUNDED = 1e30
 

@@ -1,0 +1,86 @@
+"""The wood job."""
+
+import numpy as np
+import pandas as pd
+
+from ...learners.members import MEMBERS, grnn
+from ...options import Wood
+from ...tables.table import Source, Table
+from ...text import DataError, listed, one_of, say
+from ...work import spread
+from ..findings import Findings, at_least, chosen_method, single_threaded
+from ..inputs import Input
+from ..rows import Notes
+from ..tabular.compare import Comparison, compare
+from ..tabular.conclude import conclude, outcome
+from ..tabular.model import TableModel
+from ..tabular.positions import class_of, cut_points
+from ..tabular.study import Study, choose_inputs, customary, open_table, read_targets, set_up
+from . import paper
+from .few_variables import few_variables
+
+WOOD_MEMBERS = {**MEMBERS, "grnn": grnn}
+TREND_CLASSES = 15
+
+
+@single_threaded
+def fit_wood(source: Source, options: Wood) -> Findings:
+    method = chosen_method(options, [*WOOD_MEMBERS, *paper.MODELS], has_network=False)
+    at_least(options.bins, 2, "--bins")
+    at_least(options.spread, 1e-6, "--spread")
+    if not 0 < options.enter <= options.remove <= 1:
+        raise DataError(say("--enter and --remove are p-values, and the first may not exceed the second."))
+    table = open_table(source, options, ("wood_property", "anatomy"))
+    asked = table.named(options.inputs, "--inputs")
+    targets = table.named(options.target, "--target") or [name for name in customary(table, ("wood_property",)) if name not in asked]
+    targets = targets or [table.need(None, "--target", say("wood properties"))]
+    uses_paper, position = method in paper.MODELS, table.find(options.position, "--position", "position")
+    names = choose_inputs(table, options, targets, ("anatomy", "position"), [])
+    names += [position] if uses_paper and position and position not in [*names, *targets] else []
+    notes = Notes(len(table))
+    study = set_up(table, options, notes, targets, read_targets(table, targets, notes), names, ("tree",), 5)
+    table.chose(say("radial position"), position)
+
+    start = [names.index(one_of(name, names, "--start")) for name in table.named(options.start, "--start")]
+    if method == "paper-key-start" and not start:
+        raise DataError(say("{flag} needs {other}.", flag=f"--method {method}", other="--start"))
+    anatomy = [i for i, name in enumerate(names) if name != position or name in asked] or [0]
+    papers = [paper.PaperModels(problem, study.inputs, options, names.index(position) if position in names else None, anatomy, start) for problem in study.problems]
+    comparisons = [compare(each.problem, method, each.candidates() if uses_paper else {}, WOOD_MEMBERS, options.candidates) for each in papers]
+    model = TableModel("wood", method, options.seed, study.inputs, [outcome(study, each) for each in comparisons], False)
+    found = conclude(study, comparisons, model)
+    samples = len(study.folds.of_row)
+    found.answer.insert(0, say("Modelled {targets} from {count:,} samples.", targets=listed(targets), count=samples))
+
+    few = spread(lambda problem: few_variables(problem, names, options), study.problems, say("Finding the variables worth measuring"))
+    found.tables["variables_needed"], found.tables["variables_picked"] = (pd.concat(part, ignore_index=True) for part in zip(*few, strict=True))
+    found.tables["components"] = max(papers, key=lambda each: len(each.problem.y)).components()
+    if position:
+        _add_trends(found, table, position, study, options)
+    if uses_paper:
+        _add_paper(found, papers, comparisons)
+    return found
+
+
+def _add_trends(found: Findings, table: Table, position: str, study: Study, options: Wood) -> None:
+    each = Input.describe(table, position, position in table.named(options.categorical, "--categorical"), np.ones(len(table), bool))
+    at = each.read(table, position)
+    classes = class_of(at, cut_points(at, None if each.classes else TREND_CLASSES))
+    held = found.held_out.assign(at=at[found.held_out.row], place=classes[found.held_out.row]).query("place >= 0")
+    trends = held.groupby(["target", "place"], sort=False).agg(position=("at", "mean"), samples=("at", "size"), observed=("observed", "mean"), predicted=("predicted", "mean"))
+    trends = trends.reset_index().sort_values("place", kind="stable").drop(columns="place")
+    if len(trends):
+        found.views["trends"] = position, each.spellings, held, trends
+        found.tables["trends"] = trends.assign(position=[each.spellings[round(code)] for code in trends.position]) if each.classes else trends
+
+
+def _add_paper(found: Findings, papers: list[paper.PaperModels], comparisons: list[Comparison]) -> None:
+    keys = [each.key_variables() for each in papers]
+    found.tables["key_variables"], steps = (pd.concat(part, ignore_index=True) for part in zip(*keys, strict=True))
+    found.tables |= {"stepwise_history": steps} if len(steps) else {}
+    checks = [each.checks(comparison) for each, comparison in zip(papers, comparisons, strict=True)]
+    found.tables["output_on_target"] = pd.concat([table for table, _ in checks], ignore_index=True)
+    found.views["outputs"] = {
+        (c.problem.target, name): ((c.problem.y, values), (c.observed, c.predicted[name]))
+        for c, (_, fitted) in zip(comparisons, checks, strict=True) for name, values in fitted.items()
+    }  # fmt: skip

@@ -1,0 +1,133 @@
+"""Kernel-weighted means: the arithmetic of the generalised regression neural network."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..saved import require
+from ..work import spread
+from .forms import Form, loop
+
+MATLAB_BIAS = 0.8326  # so that a sample one spread away weighs a half
+PAIRS_AT_ONCE = 400_000
+MOST_QUERIES = 1000  # left-out rows that judge a spread
+NO_GROUP = np.zeros(0, np.int64)
+
+
+def _means(
+    queries: np.ndarray, centres: np.ndarray, squares: np.ndarray, targets: np.ndarray, rates: np.ndarray,
+    own: np.ndarray, groups: np.ndarray, out: np.ndarray,
+) -> None:  # fmt: skip
+    count = centres.shape[1]
+    distance, weight = np.empty(count), np.empty(count)
+    for q in range(len(queries)):
+        # The query's own length is left out: it cancels, and far from the data it would swamp the rest.
+        for n in range(count):
+            distance[n] = squares[n]
+        for i in range(0, len(centres), 2):
+            second = min(i + 1, len(centres) - 1)
+            a, b, first_row, second_row = 2 * queries[q, i], 2 * queries[q, second] * (second - i), centres[i], centres[second]
+            for n in range(count):
+                distance[n] -= a * first_row[n] + b * second_row[n]
+        for n in range(len(groups)):
+            distance[n] = np.inf if groups[n] == own[q] else distance[n]
+        nearest = np.inf
+        for n in range(count):
+            nearest = distance[n] if distance[n] < nearest else nearest
+        for s in range(len(rates)):
+            total, rate = 0.0, rates[s] / 64
+            for n in range(count):
+                # exp(-64x) as the 64th power of a Padé approximant: exact to 1e-12, and it vectorises.
+                x = rate * (distance[n] - nearest)
+                u = x * x
+                even, odd = 1 + u * (5 / 44 + u * (1 / 792 + u / 665280)), x * (0.5 + u * (1 / 66 + u / 15840))
+                w = (even - odd) / (even + odd) if x < 0.75 else 0.0
+                for _ in range(6):
+                    w *= w
+                weight[n] = w
+                total += w
+            for k in range(len(targets)):
+                row, mean = targets[k], 0.0
+                for n in range(count):
+                    mean += weight[n] * row[n]
+                out[q, s, k] = mean / total
+
+
+class Smoother:
+    """Training rows laid out for `means`. The nearest always weighs 1, so no mean is ever 0 / 0."""
+
+    def __init__(self, points: np.ndarray, targets: np.ndarray) -> None:
+        self.middle = points.mean(axis=0)
+        self.centres = np.array((points - self.middle).T, order="C")
+        self.squares = (self.centres**2).sum(axis=0)
+        self.targets = np.array(targets.reshape(len(points), -1).T, float, order="C")
+
+    def means(self, queries: np.ndarray, spreads: np.ndarray, own: np.ndarray = NO_GROUP, groups: np.ndarray = NO_GROUP) -> np.ndarray:
+        """Queries by spreads by targets. With `groups`, each query ignores the rows of its `own` group."""
+        rates, count = (MATLAB_BIAS / spreads) ** 2, len(self.squares)
+        queries, out = np.subtract(queries, self.middle, order="C"), np.empty((len(queries), len(spreads), len(self.targets)))
+        means, step = loop(_means, len(queries) * count * (len(self.centres) + 20)), PAIRS_AT_ONCE // (count * len(spreads)) + 1
+
+        def part(start: int) -> None:
+            rows = slice(start, start + step)
+            with np.errstate(invalid="ignore", over="ignore"):
+                means(queries[rows], self.centres, self.squares, self.targets, rates, own[rows], groups, out[rows])
+
+        spread(part, range(0, len(queries), step))
+        return out
+
+    def left_out_errors(self, spreads: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        """For each spread, the mean squared error with whole groups left out; each target counts in its own variance."""
+        step = -(-len(groups) // MOST_QUERIES)
+        means = self.means(self.centres.T[::step] + self.middle, spreads, groups[::step].copy(), groups)
+        variance = self.targets.var(axis=1)
+        return ((means - self.targets.T[::step, None]) ** 2 / np.where(variance > 0, variance, 1)).mean(axis=(0, 2))
+
+    def best_spread(self, groups: np.ndarray) -> tuple[float, float]:
+        """The spread with the least left-out error, by a coarse search and a fine one, and that error."""
+        size = np.sqrt(self.squares.mean())
+        if not size or len(np.unique(groups)) < 2:
+            return float(size or 1), np.inf
+        best = size / 4
+        for ratios in (2.0 ** np.arange(-5, 5), 2.0 ** (np.arange(-3, 4) / 4)):
+            errors = self.left_out_errors(best * ratios, groups)
+            best = best * ratios[errors.argmin()]
+        return float(best), float(errors.min())
+
+
+def whole_groups(groups: np.ndarray | None, rows: int) -> np.ndarray:
+    """Group numbers. With fewer than two groups, each row is its own."""
+    codes = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+    return (codes if codes.max() else np.arange(rows)).astype(np.int64)
+
+
+@dataclass
+class KernelMean(Form):
+    """The mean of the targets, weighted by exp(−(0.8326·d / spread)²), with d measured after `projection`."""
+
+    projection: np.ndarray
+    points: np.ndarray
+    targets: np.ndarray
+    spread: float
+
+    def __post_init__(self) -> None:
+        require(self.points.shape == (*self.targets.shape, self.projection.shape[1]) and self.points.size and self.spread > 0)
+
+    @classmethod
+    def fit(cls, X: np.ndarray, projection: np.ndarray, y: np.ndarray, groups: np.ndarray, spread: float | None = None) -> "KernelMean":
+        points = X @ projection
+        return cls(projection, points, y, spread or Smoother(points, y).best_spread(whole_groups(groups, len(y)))[0])
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return Smoother(self.points, self.targets).means(X @ self.projection, np.array([self.spread]))[:, 0, 0]
+
+
+def principal_components(Z: np.ndarray, least_share: float = 0.05) -> tuple[np.ndarray, np.ndarray]:
+    """Loadings of the components that each hold more than `least_share` of the variance, and all shares.
+
+    This is MATLAB's `prepca` rule, a floor for each component and not a cumulative target. One is always kept.
+    """
+    _, sizes, axes = np.linalg.svd(Z - Z.mean(axis=0), full_matrices=False)
+    shares = sizes**2 / (sizes @ sizes or 1)
+    axes = axes[: max((shares > least_share).sum(), 1)]
+    return axes.T * np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)]), shares
