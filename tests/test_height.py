@@ -49,11 +49,17 @@ def test_new_plots_calibrate_with_no_refit(heights):
     fresh = forest.trees(plots=40, per_plot=30, measured=5, seed=9)
     calibrated, bare = heights.model.predict(fresh), heights.model.predict(fresh.drop(columns="height_m"))
     assert true_error(calibrated) < 0.85 * true_error(bare)
-    assert (bare.height_m_upper - bare.height_m_lower).mean() > (calibrated.height_m_upper - calibrated.height_m_lower).mean()
+    assert (bare.height_m_upper - bare.height_m_lower).mean() > (
+        calibrated.height_m_upper - calibrated.height_m_lower
+    ).mean()
     assert not calibrated.note.str.contains("known plot").any()  # The plot numbers recur, but the plots do not.
 
 
-@given(st.floats(3, 60), st.lists(st.tuples(st.floats(1, 90), st.floats(1.4, 60)), max_size=4), st.sampled_from([*forest.SPECIES, "?x"]))
+@given(
+    st.floats(3, 60),
+    st.lists(st.tuples(st.floats(1, 90), st.floats(1.4, 60)), max_size=4),
+    st.sampled_from([*forest.SPECIES, "?x"]),
+)
 def test_curve_rises_and_stays_above_breast_height(heights, age, measured, species):
     grid = np.geomspace(0.1, 150, 40)
     rows = [*((d, np.nan) for d in grid), *measured]
@@ -77,21 +83,31 @@ def test_a_lone_tree_is_not_its_own_plot(heights):
     lone = pd.DataFrame({"plot": list("abc"), "species": "Schima superba", "dbh_cm": [10, 20, 30], "age": 30})
     out = heights.model.predict(lone)
     assert out.note.str.contains("without diameter statistics").all()
-    np.testing.assert_allclose(out.height_m_predicted, heights.model.predict(lone.drop(columns="plot")).height_m_predicted)
+    np.testing.assert_allclose(
+        out.height_m_predicted, heights.model.predict(lone.drop(columns="plot")).height_m_predicted
+    )
 
 
 def test_row_order_and_threads_do_not_change_the_fit(trees, heights, monkeypatch):
     monkeypatch.setenv("SYLVAMETRY_THREADS", "1")
     again = fit_height(trees.sample(frac=1, random_state=1))
-    np.testing.assert_allclose(again.predictions.height_m_predicted.sort_index(), heights.predictions.height_m_predicted, rtol=1e-8)
+    np.testing.assert_allclose(
+        again.predictions.height_m_predicted.sort_index(), heights.predictions.height_m_predicted, rtol=1e-8
+    )
     np.testing.assert_allclose(again.scores.rmse, heights.scores.rmse, rtol=1e-5)
 
 
 def test_impossible_rows_are_named_and_leave_the_curve_alone():
     sound = forest.trees(plots=1, per_plot=50, measured=50)
     bad = pd.DataFrame({"dbh_cm": [12, 5005, 500, 20, 20, 0.1], "height_m": [1.1, 20, 20, -9999, 0, np.nan]})
-    out = fit_height(pd.concat([sound, bad.assign(plot="001", species="Pinus massoniana")], ignore_index=True)).predictions
-    for note, word in zip(out.note[50:], ["breast height", "impossible diameter", "far above", "missing", "height 0", "outside"], strict=True):
+    out = fit_height(
+        pd.concat([sound, bad.assign(plot="001", species="Pinus massoniana")], ignore_index=True)
+    ).predictions
+    for note, word in zip(
+        out.note[50:],
+        ["breast height", "impossible diameter", "far above", "missing", "height 0", "outside"],
+        strict=True,
+    ):
         assert word in note
     assert out.height_m_predicted.min() >= 1.3
     np.testing.assert_allclose(out.height_m_predicted[:50], fit_height(sound).predictions.height_m_predicted, rtol=1e-9)
@@ -100,12 +116,20 @@ def test_impossible_rows_are_named_and_leave_the_curve_alone():
 def test_dead_and_broken_trees_do_not_shape_the_curve(trees):
     table = trees.assign(status=np.resize(["live", "live", "Dead", "live", "断梢", "live", "live"], len(trees)))
     halved = table.assign(height_m=table.height_m.where(table.status == "live", table.height_m / 2))
-    np.testing.assert_allclose(fit_height(table).predictions.height_m_predicted, fit_height(halved).predictions.height_m_predicted)
+    np.testing.assert_allclose(
+        fit_height(table).predictions.height_m_predicted, fit_height(halved).predictions.height_m_predicted
+    )
 
 
 @pytest.mark.parametrize(
     ("plots", "dropped", "said"),
-    [(1, [], "under three groups"), (2, [], "under three groups"), (3, [], "held out whole"), (6, ["plot"], "No column names"), (6, ["species"], "held out whole")],
+    [
+        (1, [], "under three groups"),
+        (2, [], "under three groups"),
+        (3, [], "held out whole"),
+        (6, ["plot"], "No column names"),
+        (6, ["species"], "held out whole"),
+    ],
 )
 def test_small_and_bare_tables_say_how_they_were_validated(plots, dropped, said):
     result = fit_height(forest.trees(plots=plots, per_plot=40, measured=20).drop(columns=dropped))
@@ -138,13 +162,20 @@ def test_visits_are_calibrated_apart_and_held_out_together(trees):
 def test_one_plot_effect_matches_the_textbook_value():
     cells = effects.cells_of(np.zeros(3, int), np.zeros(3, int), 1)
     sums = effects.evidence(cells, cells.of_tree, [np.ones(3), np.zeros(3), np.array([1.0, 2, 3])], np.ones(3))
-    assert effects.estimate(sums, cells, effects.Spread(np.diag([4.0, 1]), 1e-12, 1, 0)).unit[0, 0] == pytest.approx(1.846, abs=5e-4)
+    assert effects.estimate(sums, cells, effects.Spread(np.diag([4.0, 1]), 1e-12, 1, 0)).unit[0, 0] == pytest.approx(
+        1.846, abs=5e-4
+    )
 
 
 def test_nested_effects_match_statsmodels():
     rng = np.random.default_rng(0)
     unit, species, x = np.repeat(np.arange(30), 12), rng.integers(3, size=360), rng.normal(size=360)
-    y = rng.normal(size=30)[unit] + rng.normal(size=30)[unit] * x + rng.normal(size=(30, 3))[unit, species] + rng.normal(size=360)
+    y = (
+        rng.normal(size=30)[unit]
+        + rng.normal(size=30)[unit] * x
+        + rng.normal(size=(30, 3))[unit, species]
+        + rng.normal(size=360)
+    )
     table = pd.DataFrame({"y": y, "x": x, "species": species, "unit": unit})
     theirs = smf.mixedlm("y ~ x", table, groups="unit", re_formula="~x", vc_formula={"cell": "0 + C(species)"}).fit()
     cells = effects.cells_of(unit, species, 30)
@@ -152,7 +183,9 @@ def test_nested_effects_match_statsmodels():
     sums = effects.evidence(cells, cells.of_tree, [np.ones(360), x, residual], np.full(360, 1 / theirs.scale))
     ours = effects.estimate(sums, cells, effects.Spread(theirs.cov_re.to_numpy(), theirs.vcomp[0], 1, 0))
     np.testing.assert_allclose(ours.unit.T, [part.iloc[:2] for part in theirs.random_effects.values()], atol=1e-8)
-    np.testing.assert_allclose(ours.cell, np.concatenate([part.iloc[2:] for part in theirs.random_effects.values()]), atol=1e-8)
+    np.testing.assert_allclose(
+        ours.cell, np.concatenate([part.iloc[2:] for part in theirs.random_effects.values()]), atol=1e-8
+    )
 
 
 @pytest.mark.parametrize(
@@ -180,10 +213,16 @@ def test_computed_starts_reach_the_optimum_that_scipy_finds_from_the_truth(name,
 
 
 def test_plot_sums_by_hand():
-    table = pd.DataFrame({
-        "plot": "A", "elevation_m": 300, "species": list("xxxyyzx"), "dbh_cm": [10, 20, 30, 40, 10, 10, 50.0],
-        "height_m": [9, 17, 16, 24, 8, 7, 5.0], "status": ["live"] * 6 + ["dead"],
-    })  # fmt: skip
+    table = pd.DataFrame(
+        {
+            "plot": "A",
+            "elevation_m": 300,
+            "species": list("xxxyyzx"),
+            "dbh_cm": [10, 20, 30, 40, 10, 10, 50.0],
+            "height_m": [9, 17, 16, 24, 8, 7, 5.0],
+            "status": ["live"] * 6 + ["dead"],
+        }
+    )
     equations = pd.DataFrame({"species": ["x", "*"], "a": [2e-4, 1e-4], "b": 2, "c": 1})
     row = fit_height(table, plot_area="200m2", volume_equations=equations).tables["plots"].iloc[0]
     assert (row.elevation_m, row.trees_tallied, row.stems_ha) == (300, 6, pytest.approx(300))
@@ -191,9 +230,16 @@ def test_plot_sums_by_hand():
     assert row.quadratic_mean_dbh_cm == pytest.approx((3200 / 6) ** 0.5)
     assert row.volume_m3_ha == pytest.approx(50 * (2e-4 * (900 + 6800 + 14400) + 1e-4 * (38400 + 800 + 700)))
     # y has more basal area, but x has more volume.
-    assert (row.species_1, row.species_2, row.share_1, row.share_2) == ("x", "y", pytest.approx(14 / 32), pytest.approx(17 / 32))
+    assert (row.species_1, row.species_2, row.share_1, row.share_2) == (
+        "x",
+        "y",
+        pytest.approx(14 / 32),
+        pytest.approx(17 / 32),
+    )
     for rule, expected in {"thickest": 20, "tallest": 20.5, "leading": 74 / 5}.items():
-        assert fit_height(table, plot_area="0.02ha", dominant_rule=rule).tables["plots"].dominant_height_m[0] == pytest.approx(expected)
+        assert fit_height(table, plot_area="0.02ha", dominant_rule=rule).tables["plots"].dominant_height_m[
+            0
+        ] == pytest.approx(expected)
 
 
 def test_a_stand_total_is_not_an_expansion_factor(trees):
@@ -204,9 +250,13 @@ def test_a_stand_total_is_not_an_expansion_factor(trees):
 
 def test_paper_recipe():
     groups = pd.DataFrame({"species": list(forest.SPECIES), "group": ["conifer", "conifer", "broadleaf", "broadleaf"]})
-    result = fit_height(forest.trees(plots=12, per_plot=60, measured=50), method="paper", species_groups=groups, repeats=3)
+    result = fit_height(
+        forest.trees(plots=12, per_plot=60, measured=50), method="paper", species_groups=groups, repeats=3
+    )
     search = result.tables["size_search"]
-    assert search.groupby("group").hidden.apply(list).to_dict() == dict.fromkeys(["all species", "broadleaf", "conifer"], [*range(2, 12)])
+    assert search.groupby("group").hidden.apply(list).to_dict() == {
+        name: [*range(2, 12)] for name in ("all species", "broadleaf", "conifer")
+    }
     for _, part in search.groupby("group"):
         bent = part.hidden[part.share_distorted > 0.5]
         assert list(part.hidden[part.chosen]) == [max(bent.min() - 1, 2) if len(bent) else 11]
@@ -233,7 +283,13 @@ def test_distortion_check(units, distorted):
 
 def test_paper_dominant_height_never_comes_from_the_scored_tree():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"plot": np.repeat(np.arange(150), 2), "dbh_cm": rng.uniform(10, 30, 300), "height_m": rng.uniform(5, 25, 300)})
+    table = pd.DataFrame(
+        {
+            "plot": np.repeat(np.arange(150), 2),
+            "dbh_cm": rng.uniform(10, 30, 300),
+            "height_m": rng.uniform(5, 25, 300),
+        }
+    )
     assert fit_height(table, method="traditional-1").scores.r2[0] < 0.02
 
 
@@ -241,7 +297,9 @@ def test_paper_dominant_height_never_comes_from_the_scored_tree():
 def test_saved_model_predicts_identically(method, trees, tmp_path):
     model = fit_height(trees, method=method).model
     model.save(tmp_path / "model.json")
-    pd.testing.assert_frame_equal(sylvametry.load(tmp_path).predict(trees[:95]), model.predict(trees[:95]), check_exact=True)
+    pd.testing.assert_frame_equal(
+        sylvametry.load(tmp_path).predict(trees[:95]), model.predict(trees[:95]), check_exact=True
+    )
 
 
 def test_too_few_heights(trees):
@@ -254,7 +312,11 @@ def test_finland(data, cli, tmp_path):
     assert status == 0
     assert "Filled 8,235" in said
     out = pd.read_csv(tmp_path / "predictions.csv")
-    assert (len(out), out.height_m_filled.isna().sum(), len(pd.read_csv(tmp_path / "plots.csv"))) == (9913, 0, 66)
+    assert (len(out), out.height_m_filled.isna().sum(), len(pd.read_csv(tmp_path / "plots.csv"))) == (
+        9913,
+        0,
+        66,
+    )
     assert pd.read_csv(tmp_path / "scores.csv").set_index("candidate").rmse.idxmin() == "auto"
 
 

@@ -31,7 +31,9 @@ def by_hand(w, shape, X):
 
 
 def differences(w, shape, X):
-    return np.column_stack([(by_hand(w + h, shape, X) - by_hand(w - h, shape, X)) / 2e-6 for h in 1e-6 * np.eye(len(w))])
+    return np.column_stack(
+        [(by_hand(w + h, shape, X) - by_hand(w - h, shape, X)) / 2e-6 for h in 1e-6 * np.eye(len(w))]
+    )
 
 
 def train(trainer, w, shape, X, y, extra, **settings):
@@ -41,11 +43,13 @@ def train(trainer, w, shape, X, y, extra, **settings):
     return w
 
 
-@parametrize_with_checks([
-    NetworkRegressor(),
-    NetworkRegressor(3, trainer="bayesian", skip=True, ensemble=2, max_epochs=30),
-    NetworkRegressor(4, trainer="momentum", learning_rate=0.02, max_epochs=100, max_fail=50),
-])  # fmt: skip
+@parametrize_with_checks(
+    [
+        NetworkRegressor(),
+        NetworkRegressor(3, trainer="bayesian", skip=True, ensemble=2, max_epochs=30),
+        NetworkRegressor(4, trainer="momentum", learning_rate=0.02, max_epochs=100, max_fail=50),
+    ]
+)
 def test_estimator_contract(estimator, check):
     check(estimator)
 
@@ -82,7 +86,10 @@ def test_optimum_matches_scipy():
     shape, (X, _) = _passes.Shape(2, 2, 1.0, False, False), problem(400, 2)
     rng = np.random.default_rng(3)
     truth = rng.normal(0, 1.5, shape.size)
-    y, start = by_hand(truth, shape, X) + 0.02 * rng.normal(size=400), truth + 0.1 * rng.normal(size=shape.size)
+    y, start = (
+        by_hand(truth, shape, X) + 0.02 * rng.normal(size=400),
+        truth + 0.1 * rng.normal(size=shape.size),
+    )
     ours = train(_trainers.levenberg_marquardt, start, shape, X, y, np.zeros(shape.size), min_grad=1e-12)
     theirs = least_squares(lambda w: by_hand(w, shape, X) - y, start, xtol=1e-14, ftol=1e-14, gtol=1e-14).x
     np.testing.assert_allclose(by_hand(ours, shape, X), by_hand(theirs, shape, X), atol=1e-6)
@@ -96,7 +103,9 @@ def test_momentum_follows_the_delta_rule():
         slope = differences(expected, shape, X[[row]])[0]
         step = 0.7 * step + 0.1 * (y[row] - by_hand(expected, shape, X[[row]])[0]) * slope
         expected = expected + step
-    np.testing.assert_allclose(train(_trainers.backpropagate, w, shape, X, y, np.arange(7), max_epochs=3), expected, atol=1e-7)
+    np.testing.assert_allclose(
+        train(_trainers.backpropagate, w, shape, X, y, np.arange(7), max_epochs=3), expected, atol=1e-7
+    )
 
 
 @pytest.mark.parametrize(
@@ -145,7 +154,9 @@ def test_warns_when_weights_outnumber_rows():
 def test_regularisation_beats_an_unregularised_network():
     (X, y), (fresh, truth) = problem(40, 3, noise=0.2), problem(500, 3, seed=1, noise=0)
     plain, tamed = (
-        NetworkRegressor(12, trainer=trainer, validation_fraction=0, max_epochs=200, random_state=0).fit(X, y).score(fresh, truth)
+        NetworkRegressor(12, trainer=trainer, validation_fraction=0, max_epochs=200, random_state=0)
+        .fit(X, y)
+        .score(fresh, truth)
         for trainer in ("lm", "bayesian")
     )
     assert tamed > max(plain, 0.85)
@@ -161,7 +172,9 @@ def test_nothing_to_learn_gives_the_mean(X, y):
 @given(st.integers(0, 1000), st.sampled_from(["lm", "bayesian"]), st.sampled_from([12, 150]))
 def test_monotone_inputs_hold_against_the_data(seed, trainer, rows):
     X, y = problem(rows, 2, seed)
-    network = NetworkRegressor(5, trainer=trainer, monotone=[1, -1], skip=True, max_epochs=30, random_state=seed).fit(X, y)
+    network = NetworkRegressor(5, trainer=trainer, monotone=[1, -1], skip=True, max_epochs=30, random_state=seed).fit(
+        X, y
+    )
     grid = np.stack(np.meshgrid(*[np.linspace(-3, 3, 25)] * 2, indexing="ij"), axis=-1)
     surface = network.predict(grid.reshape(-1, 2)).reshape(25, 25)
     assert np.diff(surface, axis=0).min() >= -1e-12
@@ -180,7 +193,12 @@ def test_same_result_on_any_number_of_threads_and_in_any_row_order(monkeypatch):
 def test_restarts_keep_the_best_and_work_in_a_pipeline():
     X, y = problem(200, 2)
     one, many = (
-        make_pipeline(StandardScaler(), NetworkRegressor(3, restarts=n, max_epochs=5, validation_fraction=0, random_state=0)).fit(X, y).score(X, y)
+        make_pipeline(
+            StandardScaler(),
+            NetworkRegressor(3, restarts=n, max_epochs=5, validation_fraction=0, random_state=0),
+        )
+        .fit(X, y)
+        .score(X, y)
         for n in (1, 20)
     )
     assert many > one
@@ -196,5 +214,14 @@ def test_searches_close_in_on_a_known_minimum(search):
 @pytest.mark.parametrize("fitness", ["forward", "trained"])
 def test_searched_starts_train(start, fitness):
     X, y = problem(90, 2)
-    network = NetworkRegressor(4, start=start, fitness=fitness, population=10, generations=8, restarts=3, validation_fraction=0, random_state=0)
+    network = NetworkRegressor(
+        4,
+        start=start,
+        fitness=fitness,
+        population=10,
+        generations=8,
+        restarts=3,
+        validation_fraction=0,
+        random_state=0,
+    )
     assert network.fit(X, y).score(X, y) > 0.97

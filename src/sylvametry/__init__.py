@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api import Result, fit_height, fit_site, fit_volume, fit_wood, fit_yield, map_rasters
+    from .api import Result, export_model, fit_height, fit_site, fit_volume, fit_wood, fit_yield, map_rasters
     from .jobs.model import Model, load
     from .learners.class_coefficients import ClassCoefficientEncoder
     from .learners.grnn import GRNNRegressor
@@ -14,9 +14,22 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "ClassCoefficientEncoder", "DataError", "GRNNRegressor", "Model", "NetworkRegressor", "Result", "StepwiseSelector",
-    "fit_height", "fit_site", "fit_volume", "fit_wood", "fit_yield", "load", "map_rasters",
-]  # fmt: skip
+    "ClassCoefficientEncoder",
+    "DataError",
+    "GRNNRegressor",
+    "Model",
+    "NetworkRegressor",
+    "Result",
+    "StepwiseSelector",
+    "export_model",
+    "fit_height",
+    "fit_site",
+    "fit_volume",
+    "fit_wood",
+    "fit_yield",
+    "load",
+    "map_rasters",
+]
 
 # Names load on first use, so that the command line starts at once. Those not listed here are in `api`.
 _HOMES = {

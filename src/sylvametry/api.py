@@ -17,12 +17,18 @@ from .jobs.rows import Rows
 from .tables.outputs import staged_file, staged_folder
 from .tables.table import Source
 from .tables.write import write_table
-from .text import Text
+from .text import Text, one_of, say
 
 if TYPE_CHECKING:
     from .jobs.mapping.totals import Mapped
 
-JOBS = {"height": "height.fit", "site": "site.fit", "yield": "stand_yield.fit", "volume": "volume.fit", "wood": "wood.fit"}
+JOBS = {
+    "height": "height.fit",
+    "site": "site.fit",
+    "yield": "stand_yield.fit",
+    "volume": "volume.fit",
+    "wood": "wood.fit",
+}
 
 
 class Result:
@@ -58,7 +64,11 @@ class Result:
         """Write every output. An earlier run's are replaced together, or not at all."""
         inputs = [path for path in (self.found.rows.table.path, *self.found.sources) if path]
         with staged_folder(Path(folder), inputs) as stage:
-            for name, table in {"predictions": self.found.rows.for_file(), "scores": self.scores, **self.tables}.items():
+            for name, table in {
+                "predictions": self.found.rows.for_file(),
+                "scores": self.scores,
+                **self.tables,
+            }.items():
                 write_table(table, stage / f"{name}.csv")
                 if xlsx:
                     write_table(self.predictions if name == "predictions" else table, stage / f"{name}.xlsx")
@@ -132,6 +142,38 @@ def run_map(model: Model | str | os.PathLike[str], out: Path, settings: options.
     return mapped
 
 
-def map_rasters(model: Model | str | os.PathLike[str], out: str | os.PathLike[str], *, language: str = "en", **settings: Any) -> pd.DataFrame:
+def map_rasters(
+    model: Model | str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    language: str = "en",
+    **settings: Any,
+) -> pd.DataFrame:
     """Map a model over rasters into the folder `out`, and return the totals. `options.Map` lists the settings."""
     return run_map(model, Path(out), options.Map(**settings), language).totals
+
+
+def export_model(
+    model: Model | str | os.PathLike[str],
+    format: str,
+    out: str | os.PathLike[str],
+    *,
+    plot: str | None = None,
+) -> list[Text]:
+    """Write a model as "equation", "latex", "xlsx", "python", "r" or "onnx". Returns what the file says of itself.
+
+    Where a compact member stands in for the model, that member is saved beside it as `<name>.model.json`.
+    """
+    from .export.formats import WRITERS
+    from .export.models import trace
+
+    write, out = WRITERS[one_of(format, WRITERS, "--format")], Path(out)
+    inputs, fitted = ([], model) if isinstance(model, Model) else ([model_file(model)], load(model))
+    program, exported = trace(fitted, plot)
+    with staged_file(out, inputs) as scratch:
+        write(program, scratch)
+        if exported is not fitted:
+            with staged_file(beside := out.with_suffix(".model.json"), inputs) as other:
+                other.write_text(exported.dumps(), encoding="utf-8")
+            return [*program.about, say("The exported model itself is saved as {path}.", path=str(beside))]
+    return program.about

@@ -53,10 +53,19 @@ class DataError(ValueError):
 
 def one_of(value: str, choices: Iterable[str], flag: str) -> str:
     if value not in (names := list(choices)):
-        raise DataError(say("{flag} cannot be {value!r}; choose from {choices}.", flag=flag, value=value, choices=listed(names, 40)))
+        raise DataError(
+            say(
+                "{flag} cannot be {value!r}; choose from {choices}.",
+                flag=flag,
+                value=value,
+                choices=listed(names, 40),
+            )
+        )
     return value
 
 
 def missing_extra(name: str) -> DataError:
-    message = "This needs the {name} extra. In the folder of sylvametry's source, install it with: pip install \".[{name}]\""
+    message = (
+        'This needs the {name} extra. In the folder of sylvametry\'s source, install it with: pip install ".[{name}]"'
+    )
     return DataError(say(message, name=name))

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class Monitor:
 
     progress: Callable[[str, int, int], None] = lambda label, done, total: None
     notice: Callable[[str], None] = lambda text: None
+    understood: Callable[[Any], None] = lambda table: None  # called once the table is read, before any fitting
     # An array, so that compiled kernels see it change while they run.
     halt: np.ndarray = field(default_factory=lambda: np.zeros(1, np.int64))
 

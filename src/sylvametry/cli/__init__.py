@@ -36,7 +36,8 @@ def run(arguments: list[str]) -> tuple[int, str]:
     except (DataError, CycloptsError) as error:
         return 2, str(error)
     except OSError as error:
-        return 1, f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}. Earlier results are unchanged."
+        where = f": {error.filename}" if error.filename else ""
+        return 1, f"{error.strerror or error}{where}. Earlier results are unchanged."
     except MemoryError:
         return 1, "This machine ran out of memory. Earlier results are unchanged."
     except KeyboardInterrupt:

@@ -51,7 +51,11 @@ def fit(job: str, table: Path, settings: options.Fit | None, output: Output | No
         written = result.save(output.out, language=output.language, xlsx=output.xlsx)
     found = result.found
     tell_reading(found.rows, output.language)
-    wrote = say("Wrote to {folder}: {files}.", folder=str(output.out), files=listed([path.name for path in written], 40))
+    wrote = say(
+        "Wrote to {folder}: {files}.",
+        folder=str(output.out),
+        files=listed([path.name for path in written], 40),
+    )
     tell([*found.validation, "", *found.answer, *found.warnings, "", wrote], output.language)
 
 
@@ -75,7 +79,9 @@ def demo(*, out: Path = Path("demo"), language: Literal["en", "zh"] = "en") -> N
 
 
 @app.command(sort_key=1)
-def height(table: Path, /, *, settings: Annotated[options.Height | None, Flat] = None, output: Output | None = None) -> None:
+def height(
+    table: Path, /, *, settings: Annotated[options.Height | None, Flat] = None, output: Output | None = None
+) -> None:
     """Fill missing tree heights, and sum the trees to plots.
 
     Parameters
@@ -87,7 +93,9 @@ def height(table: Path, /, *, settings: Annotated[options.Height | None, Flat] =
 
 
 @app.command(sort_key=2)
-def site(table: Path, /, *, settings: Annotated[options.Site | None, Flat] = None, output: Output | None = None) -> None:
+def site(
+    table: Path, /, *, settings: Annotated[options.Site | None, Flat] = None, output: Output | None = None
+) -> None:
     """Rate each plot's site index, and bare land from its site factors.
 
     Parameters
@@ -99,7 +107,9 @@ def site(table: Path, /, *, settings: Annotated[options.Site | None, Flat] = Non
 
 
 @app.command(name="yield", sort_key=3)
-def stand_yield(table: Path, /, *, settings: Annotated[options.Yield | None, Flat] = None, output: Output | None = None) -> None:
+def stand_yield(
+    table: Path, /, *, settings: Annotated[options.Yield | None, Flat] = None, output: Output | None = None
+) -> None:
     """Model stand yield from age and site factors, and make a yield table.
 
     Parameters
@@ -111,7 +121,9 @@ def stand_yield(table: Path, /, *, settings: Annotated[options.Yield | None, Fla
 
 
 @app.command(sort_key=4)
-def volume(table: Path, /, *, settings: Annotated[options.Volume | None, Flat] = None, output: Output | None = None) -> None:
+def volume(
+    table: Path, /, *, settings: Annotated[options.Volume | None, Flat] = None, output: Output | None = None
+) -> None:
     """Model stock volume from imagery, map it, and total it with its error.
 
     Parameters
@@ -123,7 +135,9 @@ def volume(table: Path, /, *, settings: Annotated[options.Volume | None, Flat] =
 
 
 @app.command(sort_key=5)
-def wood(table: Path, /, *, settings: Annotated[options.Wood | None, Flat] = None, output: Output | None = None) -> None:
+def wood(
+    table: Path, /, *, settings: Annotated[options.Wood | None, Flat] = None, output: Output | None = None
+) -> None:
     """Predict wood properties from anatomy, and find the few variables worth measuring.
 
     Parameters
@@ -136,7 +150,12 @@ def wood(table: Path, /, *, settings: Annotated[options.Wood | None, Flat] = Non
 
 @app.command(sort_key=6)
 def predict(
-    model: Path, table: Path, /, *, out: Path = Path("predictions.csv"), reading: Annotated[options.Reading | None, Flat] = None
+    model: Path,
+    table: Path,
+    /,
+    *,
+    out: Path = Path("predictions.csv"),
+    reading: Annotated[options.Reading | None, Flat] = None,
 ) -> None:
     """Apply a saved model to a new table.
 
@@ -160,7 +179,12 @@ def predict(
 
 @app.command(name="map", sort_key=7)
 def map_rasters(
-    model: Path, /, *, settings: Annotated[options.Map | None, Flat] = None, out: Path = Path("map"), language: Literal["en", "zh"] = "en"
+    model: Path,
+    /,
+    *,
+    settings: Annotated[options.Map | None, Flat] = None,
+    out: Path = Path("map"),
+    language: Literal["en", "zh"] = "en",
 ) -> None:
     """Map a saved volume, yield or site model over rasters.
 
@@ -179,4 +203,56 @@ def map_rasters(
 
     with progress(language):
         mapped = run_map(model, out, settings or options.Map(), language)
-    tell([*mapped.mapper.region.predictors.remarks, *mapped.answer, *mapped.warnings, say("Wrote {path}.", path=str(out))], language)
+    tell(
+        [
+            *mapped.mapper.region.predictors.remarks,
+            *mapped.answer,
+            *mapped.warnings,
+            say("Wrote {path}.", path=str(out)),
+        ],
+        language,
+    )
+
+
+@app.command(sort_key=8)
+def export(
+    model: Path,
+    /,
+    *,
+    format: Literal["equation", "latex", "xlsx", "python", "r", "onnx"],
+    out: Path,
+    plot: str | None = None,
+) -> None:
+    """Write a saved model as an equation, a workbook, stand-alone code or ONNX.
+
+    Parameters
+    ----------
+    model : Path
+        A model.json, or the folder that holds it.
+    format : str
+        What to write. An equation comes as plain text and as LaTeX.
+    out : Path
+        File to write.
+    plot : str
+        For a height model: the known plot whose calibrated curves are wanted.
+    """
+    from ..api import export_model
+    from .terminal import tell
+
+    tell([*export_model(model, format, out, plot=plot), f"Wrote {out}."])
+
+
+@app.command(name="app", sort_key=9)
+def page(*, port: int = 0, browser: Annotated[bool, Parameter(negative="--no-browser")] = True) -> None:
+    """Open a local page that runs every job without programming.
+
+    Parameters
+    ----------
+    port : int
+        Port on this machine. Default: any free one.
+    browser : bool
+        Open the page in the browser.
+    """
+    from ..app import serve
+
+    serve(port, browser)

@@ -21,9 +21,19 @@ def tell_reading(rows: Rows, language: str = "en") -> None:
     """Which column was taken for what, and what became of the rows."""
     table = rows.table
     tell([say("Read {count:,} rows.", count=len(table))], language)
-    taken = [f"{translate(purpose, language)}: {name}" + (f" [{unit}]" if unit else "") for purpose, name, unit in table.choices]
+    taken = [
+        f"{translate(purpose, language)}: {name}" + (f" [{unit}]" if unit else "")
+        for purpose, name, unit in table.choices
+    ]
     tell([*taken, *table.remarks], language, "  ")
-    tell([say("{note}: {count:,} (row {rows})", note=note, count=count, rows=first) for note, count, first in rows.note_counts()], language, "  ")
+    tell(
+        [
+            say("{note}: {count:,} (row {rows})", note=note, count=count, rows=first)
+            for note, count, first in rows.note_counts()
+        ],
+        language,
+        "  ",
+    )
 
 
 @contextmanager
@@ -46,5 +56,5 @@ def progress(language: str = "en") -> Iterator[None]:
         def advance(label: str, done: int, total: int) -> None:
             bar.reset(task, description=translate(label, language), completed=done, total=total)
 
-        with watched(Monitor(advance, notice)):
+        with watched(Monitor(progress=advance, notice=notice)):
             yield

@@ -3,7 +3,12 @@
 import numpy as np
 import pandas as pd
 
-SPECIES = {"Pinus massoniana": 1.0, "Cunninghamia lanceolata": 1.1, "Schima superba": 0.86, "Acer fabri": 0.75}
+SPECIES = {
+    "Pinus massoniana": 1.0,
+    "Cunninghamia lanceolata": 1.1,
+    "Schima superba": 0.86,
+    "Acer fabri": 0.75,
+}
 PLOT_AREA = 400
 
 
@@ -18,11 +23,17 @@ def trees(plots: int = 60, per_plot: int = 40, measured: int = 5, seed: int = 0)
     level = np.exp(quality) * (size / 18) ** 0.3
     above = level[plot] * np.array(list(SPECIES.values()))[kind] * (dbh / (1.3 + 0.2 * dbh)) ** 2
     height = (1.3 + above * np.exp(rng.normal(0, 0.08, len(plot)))).round(1).clip(1.4)
-    return pd.DataFrame({
-        "plot": [f"{number + 1:03}" for number in plot], "plot_area_m2": PLOT_AREA, "age": age[plot],
-        "species": np.array(list(SPECIES))[kind], "dbh_cm": dbh,
-        "height_m": np.where(np.arange(len(plot)) % per_plot < measured, height, np.nan), "true_height_m": height,
-    })  # fmt: skip
+    return pd.DataFrame(
+        {
+            "plot": [f"{number + 1:03}" for number in plot],
+            "plot_area_m2": PLOT_AREA,
+            "age": age[plot],
+            "species": np.array(list(SPECIES))[kind],
+            "dbh_cm": dbh,
+            "height_m": np.where(np.arange(len(plot)) % per_plot < measured, height, np.nan),
+            "true_height_m": height,
+        }
+    )
 
 
 def dominant_height(age: np.ndarray, index: np.ndarray, base_age: float = 30) -> np.ndarray:
@@ -41,13 +52,20 @@ def stands(plots: int = 200, seed: int = 0, visits: int = 1) -> pd.DataFrame:
     site += 0.07 * np.cos(np.radians(45 * (aspect - 1))) * slope / 20
     index = 15 * np.exp(site + rng.normal(0, 0.07, plots))
     share = rng.integers(4, 9, plots)
-    table = pd.DataFrame({
-        "plot": [f"{number + 1:03}" for number in range(plots)], "age": rng.integers(6, 62 - 5 * visits, plots),
-        "composition": [f"{tenths}马{10 - tenths}木荷" for tenths in share], "elevation_m": elevation, "slope_deg": slope,
-        "aspect": np.array(["N", "NE", "E", "SE", "S", "SW", "W", "NW"])[aspect - 1],
-        "slope_position": np.array(["ridge", "upper", "middle", "lower", "valley"])[position - 1],
-        "soil_depth_cm": soil, "humus_depth_cm": humus, "true_site_index_m": index,
-    })  # fmt: skip
+    table = pd.DataFrame(
+        {
+            "plot": [f"{number + 1:03}" for number in range(plots)],
+            "age": rng.integers(6, 62 - 5 * visits, plots),
+            "composition": [f"{tenths}马{10 - tenths}木荷" for tenths in share],
+            "elevation_m": elevation,
+            "slope_deg": slope,
+            "aspect": np.array(["N", "NE", "E", "SE", "S", "SW", "W", "NW"])[aspect - 1],
+            "slope_position": np.array(["ridge", "upper", "middle", "lower", "valley"])[position - 1],
+            "soil_depth_cm": soil,
+            "humus_depth_cm": humus,
+            "true_site_index_m": index,
+        }
+    )
     table = pd.concat([table.assign(age=table.age + 5 * visit) for visit in range(visits)], ignore_index=True)
     height = dominant_height(table.age.to_numpy(), table.true_site_index_m.to_numpy())
     table["dominant_height_m"] = (height * np.exp(rng.normal(0, 0.025, len(table)))).round(1)

@@ -16,14 +16,22 @@ CLEAR, CLOUD = 21824, 22280
 
 
 def write_raster(path: Path, values: np.ndarray, nodata: float | None = None) -> None:
-    profile = {"count": 1, "dtype": values.dtype, "crs": CRS, "nodata": nodata, "tiled": True, "compress": "deflate", "predictor": 2}
+    profile = {
+        "count": 1,
+        "dtype": values.dtype,
+        "crs": CRS,
+        "nodata": nodata,
+        "tiled": True,
+        "compress": "deflate",
+        "predictor": 2,
+    }
     transform = rasterio.Affine(CELL, 0, WEST, 0, -CELL, NORTH)
     with rasterio.open(path, "w", "GTiff", values.shape[1], values.shape[0], transform=transform, **profile) as out:
         out.write(values, 1)
 
 
 def write_landscape(folder: Path, side: int = 300, plots: int = 120, seed: int = 0) -> float:
-    """Write scene/, dem.tif, districts.geojson and simulated_volume.csv. Returns the true total under clear sky, in m³."""
+    """Write scene/, dem.tif, districts.geojson and simulated_volume.csv. Returns the true m³ under clear sky."""
     rng = np.random.default_rng(seed)
 
     def field(smoothness: float) -> np.ndarray:
@@ -35,21 +43,46 @@ def write_landscape(folder: Path, side: int = 300, plots: int = 120, seed: int =
     volume = expected * np.exp(0.15 * field(0.5))
     cover, clear = 1 - np.exp(-expected / 130), field(10) < 1.9
     (folder / "scene").mkdir(parents=True, exist_ok=True)
-    lines = ["GROUP = LANDSAT_METADATA_FILE", 'ORIGIN = "Simulated"', 'PROCESSING_LEVEL = "L2SP"', 'SENSOR_ID = "OLI_TIRS"']
+    lines = [
+        "GROUP = LANDSAT_METADATA_FILE",
+        'ORIGIN = "Simulated"',
+        'PROCESSING_LEVEL = "L2SP"',
+        'SENSOR_ID = "OLI_TIRS"',
+    ]
     for band, bare, forest in zip(range(2, 8), BARE, FOREST, strict=True):
         reflectance = np.where(clear, (bare + (forest - bare) * cover) * np.exp(0.1 * field(0.7)), 0.6)
-        write_raster(folder / "scene" / f"{PRODUCT}_SR_B{band}.TIF", ((reflectance + 0.2) / 2.75e-5).astype(np.uint16), 0)
+        write_raster(
+            folder / "scene" / f"{PRODUCT}_SR_B{band}.TIF",
+            ((reflectance + 0.2) / 2.75e-5).astype(np.uint16),
+            0,
+        )
         lines += [f"REFLECTANCE_MULT_BAND_{band} = 2.75e-05", f"REFLECTANCE_ADD_BAND_{band} = -0.2"]
     write_raster(folder / "scene" / f"{PRODUCT}_QA_PIXEL.TIF", np.where(clear, CLEAR, CLOUD).astype(np.uint16))
     (folder / "scene" / f"{PRODUCT}_MTL.txt").write_text("\n".join([*lines, "END_GROUP = LANDSAT_METADATA_FILE\n"]))
     write_raster(folder / "dem.tif", (3200 + 250 * relief).astype(np.int16), -32768)
 
     south, half = NORTH - side * CELL, side * CELL // 2
-    rings = {name: [[x, south], [x + half, south], [x + half, NORTH], [x, NORTH], [x, south]] for name, x in (("West", WEST), ("East", WEST + half))}
-    features = [{"type": "Feature", "properties": {"district": name}, "geometry": {"type": "Polygon", "coordinates": [ring]}} for name, ring in rings.items()]
-    districts = {"type": "FeatureCollection", "crs": {"type": "name", "properties": {"name": CRS}}, "features": features}
+    rings = {
+        name: [[x, south], [x + half, south], [x + half, NORTH], [x, NORTH], [x, south]]
+        for name, x in (("West", WEST), ("East", WEST + half))
+    }
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"district": name},
+            "geometry": {"type": "Polygon", "coordinates": [ring]},
+        }
+        for name, ring in rings.items()
+    ]
+    districts = {
+        "type": "FeatureCollection",
+        "crs": {"type": "name", "properties": {"name": CRS}},
+        "features": features,
+    }
     (folder / "districts.geojson").write_text(json.dumps(districts))
     row, column = rng.integers(side, size=(2, plots))
     table = {"plot": np.arange(plots) + 1, "x": WEST + (column + 0.5) * CELL, "y": NORTH - (row + 0.5) * CELL}
-    pd.DataFrame(table | {"volume_m3_ha": volume[row, column].astype(float).round(1)}).to_csv(folder / "simulated_volume.csv", index=False)
+    pd.DataFrame(table | {"volume_m3_ha": volume[row, column].astype(float).round(1)}).to_csv(
+        folder / "simulated_volume.csv", index=False
+    )
     return float(volume[clear].sum(dtype=float) * CELL**2 / 1e4)

@@ -20,9 +20,17 @@ def write_inputs(job: str, folder: Path) -> tuple[Path, dict[str, Any], float]:
     folder.mkdir(parents=True, exist_ok=True)
     if job == "volume":
         total = landscape.write_landscape(folder)
-        return path, {"scene": [str(folder / "scene")], "dem": str(folder / "dem.tif"), "zones": str(folder / "districts.geojson")}, total
-    write_table({"height": forest.trees, "wood": wood.samples}.get(job, forest.stands)(), path)  # type: ignore[operator]
-    return path, {"site": {"common_age": BASE_AGE}, "yield": {"target": "volume_m3_ha"}}.get(job, {}), np.nan  # type: ignore[return-value]
+        return (
+            path,
+            {
+                "scene": [str(folder / "scene")],
+                "dem": str(folder / "dem.tif"),
+                "zones": str(folder / "districts.geojson"),
+            },
+            total,
+        )
+    write_table(forest.trees() if job == "height" else wood.samples() if job == "wood" else forest.stands(), path)
+    return path, {"common_age": BASE_AGE} if job == "site" else {}, np.nan
 
 
 def run_demo(out: Path, language: str) -> list[Text | str]:
@@ -33,7 +41,12 @@ def run_demo(out: Path, language: str) -> list[Text | str]:
         result = api.run(job, path, options.JOBS[job](**settings))
         result.found.warnings.insert(0, say("These data are simulated."))
         result.save(out / job, language=language)
-        lines += ["", f"{job}: {out / job / 'report.html'}", result.found.answer[0], _against_truth(job, result, total)]
+        lines += [
+            "",
+            f"{job}: {out / job / 'report.html'}",
+            result.found.answer[0],
+            _against_truth(job, result, total),
+        ]
     return lines
 
 
@@ -43,7 +56,11 @@ def _against_truth(job: str, result: api.Result, total: float) -> Text:
     if job == "wood":
         picks = result.tables["variables_picked"].query("target == 'moe_mpa'")
         message = "Stiffness truly depends on {truth}. The search ranked first: {found}."
-        return say(message, truth=", ".join(wood.KEY_VARIABLES), found=", ".join(picks.input[: len(wood.KEY_VARIABLES)]))
+        return say(
+            message,
+            truth=", ".join(wood.KEY_VARIABLES),
+            found=", ".join(picks.input[: len(wood.KEY_VARIABLES)]),
+        )
     ours, true = {
         "height": ("height_m_filled", "true_height_m"),
         "site": ("site_index_common_m", "true_site_index_m"),
@@ -51,4 +68,8 @@ def _against_truth(job: str, result: api.Result, total: float) -> Text:
     }[job]
     rows = result.predictions
     rows = rows[rows.height_source == "predicted"] if job == "height" else rows
-    return say("Against the truth, {name} has an RMSE of {rmse:.3g}.", name=ours, rmse=np.sqrt(np.mean((rows[ours] - rows[true]) ** 2)))
+    return say(
+        "Against the truth, {name} has an RMSE of {rmse:.3g}.",
+        name=ours,
+        rmse=np.sqrt(np.mean((rows[ours] - rows[true]) ** 2)),
+    )

@@ -23,7 +23,12 @@ ANATOMY = {
     "earlywood_lumen_to_diameter": (0.7691, 0.8901, 0.3, -0.6),
     "latewood_lumen_to_diameter": (0.5806, 0.8322, -0.2, -0.6),
 }
-KEY_VARIABLES = ("microfibril_angle_deg", "cell_wall_proportion", "latewood_length_um", "latewood_tangential_wall_um")
+KEY_VARIABLES = (
+    "microfibril_angle_deg",
+    "cell_wall_proportion",
+    "latewood_length_um",
+    "latewood_tangential_wall_um",
+)
 # Lowest and highest value, then the true weight of each key variable.
 PROPERTIES = {
     "basic_density_g_cm3": (0.2273, 0.3826, 0.0, 0.7, 0.0, 0.3),
@@ -39,9 +44,14 @@ PROPERTIES = {
 def samples(trees: int = 20, seed: int = 0) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     counts = rng.integers(5, 11, trees)
-    tree, position = np.repeat(np.arange(trees), counts), np.concatenate([np.arange(count) + 1 for count in counts])
+    tree, position = (
+        np.repeat(np.arange(trees), counts),
+        np.concatenate([np.arange(count) + 1 for count in counts]),
+    )
     maturity, character = 1.2 - 3.5 * np.exp(-(position - 1) / 2.2), rng.normal(size=trees)[tree]
-    scores = {name: a * maturity + b * character + rng.normal(0, 0.55, len(tree)) for name, (_, _, a, b) in ANATOMY.items()}
+    scores = {
+        name: a * maturity + b * character + rng.normal(0, 0.55, len(tree)) for name, (_, _, a, b) in ANATOMY.items()
+    }
     for name, (_, _, *weights) in PROPERTIES.items():
         scores[name] = np.dot(weights, [scores[key] for key in KEY_VARIABLES]) + rng.normal(0, 0.25, len(tree))
     table = pd.DataFrame({"tree": tree + 1, "radial_position": position})

@@ -74,7 +74,9 @@ def folds_for(groups: np.ndarray, options: Fit, usual: int, every: bool = False)
 def describe_folds(folds: Folds, key: list[str]) -> Text:
     rows, groups = int(folds.scored.sum()), len(np.unique(folds.groups[folds.scored]))
     if key and folds.by_group:
-        message = "Validated on {rows:,} rows in {groups:,} groups of {key}, each held out whole ({run} of {count} folds)."
+        message = (
+            "Validated on {rows:,} rows in {groups:,} groups of {key}, each held out whole ({run} of {count} folds)."
+        )
         return say(message, rows=rows, groups=groups, key=" + ".join(key), run=folds.run, count=folds.count)
     if key:
         message = (
@@ -90,7 +92,10 @@ def describe_folds(folds: Folds, key: list[str]) -> Text:
 
 
 def no_skill(target: str) -> Text:
-    return say("The model has no skill for {target}: on held-out data it does no better than the mean.", target=target)
+    return say(
+        "The model has no skill for {target}: on held-out data it does no better than the mean.",
+        target=target,
+    )
 
 
 def paths(*sources: Any) -> list[Path]:

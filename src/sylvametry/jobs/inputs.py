@@ -16,7 +16,19 @@ from ..text import DataError, listed, say
 from .rows import Notes
 
 FLAT = -1.0  # the aspect of ground that faces no way
-CLASS_ROLES = ("species", "slope_position", "slope_class", "landform", "soil_type", "origin", "age_group", "site_class", "composition", "species_1", "species_2")
+CLASS_ROLES = (
+    "species",
+    "slope_position",
+    "slope_class",
+    "landform",
+    "soil_type",
+    "origin",
+    "age_group",
+    "site_class",
+    "composition",
+    "species_1",
+    "species_2",
+)
 CODED_HEADERS = ("aspectclass", "aspectcode", "坡向", "poxiang")
 
 
@@ -43,7 +55,9 @@ class Input(Saved):
         return {"number": NUMBER, "aspect": CIRCLE}.get(self.kind, max(len(self.classes), 1))
 
     @classmethod
-    def describe(cls, table: Table, name: str, is_class: bool, training: np.ndarray, most: int = limits.CLASSES) -> "Input":
+    def describe(
+        cls, table: Table, name: str, is_class: bool, training: np.ndarray, most: int = limits.CLASSES
+    ) -> "Input":
         role, column = header(name).role, table[name]
         unit = _aspect_unit(table, name, is_class) if role == "aspect" else table.units[name]
         if role == "aspect" and unit and not is_class:
@@ -57,7 +71,9 @@ class Input(Saved):
         classes = sorted(seen, key=lambda text: (len(text), text) if text.isdigit() else (99, text))
         present, first = np.unique(labels.codes, return_index=True)
         own = column.spellings()
-        spelled = {labels.categories[c]: own[column.labels.codes[i]] for c, i in zip(present, first, strict=True) if c >= 0}
+        spelled = {
+            labels.categories[c]: own[column.labels.codes[i]] for c, i in zip(present, first, strict=True) if c >= 0
+        }
         shown = classes if unit == "deg" else [spelled[name] for name in classes]
         described = cls(name, "class", unit, classes, shown)
         return described.trained_on(described.read(table, name)[training])
@@ -86,14 +102,20 @@ class Input(Saved):
             return np.where(codes < 0, np.nan, codes)
         if self.kind == "aspect":
             values = _aspect(table, name, unit)
-            notes.add(np.isnan(values) & (table[name].labels.codes >= 0), say("{name} is not a direction", name=name))
+            notes.add(
+                np.isnan(values) & (table[name].labels.codes >= 0),
+                say("{name} is not a direction", name=name),
+            )
             return values
         if unit is None and key(name) == key(self.name):
             unit = self.unstated
         elif unit is None and self.unit in ("in", "ft", "%"):
             raise unit_in_doubt(name, self.unit)
         values = convert(read_numbers(table, name, notes), unit, self.unit, name)
-        notes.add(np.isnan(values) & ~table[name].typos & ~table[name].placeholders, say("{name} is blank", name=name))
+        notes.add(
+            np.isnan(values) & ~table[name].typos & ~table[name].placeholders,
+            say("{name} is blank", name=name),
+        )
         notes.add(self.outside(values), say("{name} is outside the training range", name=name))
         return values
 
@@ -103,7 +125,9 @@ class Input(Saved):
 
 
 def unit_in_doubt(name: str, unit: str) -> DataError:
-    message = "The model was fitted in {unit}, and column {name!r} gives no unit. Pass --units {name}={unit} or the like."
+    message = (
+        "The model was fitted in {unit}, and column {name!r} gives no unit. Pass --units {name}={unit} or the like."
+    )
     return DataError(say(message, unit=unit, name=name))
 
 
@@ -112,7 +136,17 @@ def locate(table: Table, name: str | None) -> str | None:
     if name is None:
         return None
     role = header(name).role
-    vague = role in (None, "row", "stand", "tree_class", "wood_property", "position", "band", "site_factor", "anatomy")
+    vague = role in (
+        None,
+        "row",
+        "stand",
+        "tree_class",
+        "wood_property",
+        "position",
+        "band",
+        "site_factor",
+        "anatomy",
+    )
     return table.match(name) or (None if vague else next(iter(table.with_role(role or "")), None))
 
 
@@ -163,7 +197,10 @@ def _aspect_unit(table: Table, name: str, is_class: bool, saved: str | None = No
         return "code" if key(name) in CODED_HEADERS else saved
     if is_class:
         return None
-    message = "Column {name!r} holds only 0 to 9, which may be inventory codes or degrees. Pass --units {name}=code or --units {name}=deg."
+    message = (
+        "Column {name!r} holds only 0 to 9, which may be inventory codes or degrees. Pass --units {name}=code or "
+        "--units {name}=deg."
+    )
     raise DataError(say(message, name=name))
 
 

@@ -20,7 +20,7 @@ def plot_hectares(table: Table, given: str | None) -> np.ndarray | None:
     if stated:
         name, area = "--plot-area", np.full(len(table), stated[0])
         unit = checked_unit(stated[1], "ha", "--plot-area") if stated[1] else None
-    elif name := table.find(given, "--plot-area", "plot_area"):
+    elif name := table.find(given, "--plot-area", "plot_area") or "":
         area, unit = table.numbers(name), table.units[name]
     else:
         return None
@@ -28,7 +28,14 @@ def plot_hectares(table: Table, given: str | None) -> np.ndarray | None:
         raise DataError(say("{name} holds no plot area above zero.", name=name))
     usual = np.median(area[area > 0])
     if unit is None and 0.5 < usual < 20:
-        raise DataError(say("A plot area of {area:g} may be in ha, mu or m2. Give its unit, as in --plot-area 1ha or --units {name}=ha.", area=usual, name=name))
+        raise DataError(
+            say(
+                "A plot area of {area:g} may be in ha, mu or m2. Give its unit, as in --plot-area 1ha or "
+                "--units {name}=ha.",
+                area=usual,
+                name=name,
+            )
+        )
     unit = unit or ("m2" if usual >= 20 else "ha")
     table.chose(say("plot area"), name, unit)
     return convert(np.where(area > 0, area, np.nan), unit, "ha", name)

@@ -52,14 +52,21 @@ class Recipe:
 
         Where there are sizes to choose from, the one with the lowest mean validation error wins.
         """
-        coding, tasks = Coding.plain(X), [(size, repeat) for size in self.sizes for repeat in range(self.repeats)]
+        coding, tasks = (
+            Coding.plain(X),
+            [(size, repeat) for size in self.sizes for repeat in range(self.repeats)],
+        )
         Z = coding.apply(X)
         fits = spread(lambda task: self.train(Z, y, task[0], [seed, *task], groups), tasks)
-        runs = pd.DataFrame([
-            {"hidden": size, **accuracy(y, fit.network_.predict(Z)), "watched": _watched_error(fit.history_)}
-            for (size, _), fit in zip(tasks, fits, strict=True)
-        ])  # fmt: skip
-        table = runs.groupby("hidden").agg(mean_r2=("r2", "mean"), mean_rmse=("rmse", "mean"), validation_rmse=("watched", "mean"))
+        runs = pd.DataFrame(
+            [
+                {"hidden": size, **accuracy(y, fit.network_.predict(Z)), "watched": _watched_error(fit.history_)}
+                for (size, _), fit in zip(tasks, fits, strict=True)
+            ]
+        )
+        table = runs.groupby("hidden").agg(
+            mean_r2=("r2", "mean"), mean_rmse=("rmse", "mean"), validation_rmse=("watched", "mean")
+        )
         size = table.validation_rmse.idxmin()
         # The repeats held back different rows, so they are ranked on all of them.
         best = fits[runs.rmse[runs.hidden == size].idxmin()]

@@ -38,7 +38,9 @@ class Rows:
 
     def note_counts(self) -> list[tuple[Text, int, str]]:
         """Each note, how many rows bear it, and the first of them as a spreadsheet numbers them."""
-        return [(text, int(rows.sum()), listed(self.table.lines[rows][:7], 6)) for text, rows in self.notes.masks.items()]
+        return [
+            (text, int(rows.sum()), listed(self.table.lines[rows][:7], 6)) for text, rows in self.notes.masks.items()
+        ]
 
     def frame(self) -> pd.DataFrame:
         """Every input row and column, then the added columns."""

@@ -30,9 +30,14 @@ class Settings(NamedTuple):
 
 @kernel
 def _linearise(
-    w: np.ndarray, shape: Shape, rows: Rows, block: np.ndarray, whole: np.ndarray, gram: np.ndarray,
+    w: np.ndarray,
+    shape: Shape,
+    rows: Rows,
+    block: np.ndarray,
+    whole: np.ndarray,
+    gram: np.ndarray,
     gradient: np.ndarray,
-) -> None:  # fmt: skip
+) -> None:
     """Fill Jᵀe and either JᵀJ or, where `whole` has room for the rows, J with e as its last column."""
     size, width = len(w), block.shape[1]
     for i in range(len(gram)):
@@ -52,9 +57,15 @@ def _linearise(
 
 @kernel
 def levenberg_marquardt(
-    w: np.ndarray, shape: Shape, rows: Rows, held: Rows, signs: np.ndarray, s: Settings,
-    history: np.ndarray, halt: np.ndarray,
-) -> tuple[int, int, float, float, float]:  # fmt: skip
+    w: np.ndarray,
+    shape: Shape,
+    rows: Rows,
+    held: Rows,
+    signs: np.ndarray,
+    s: Settings,
+    history: np.ndarray,
+    halt: np.ndarray,
+) -> tuple[int, int, float, float, float]:
     """Minimise squared error plus decay·|w|², in place, keeping each weight to its sign in `signs`.
 
     Returns the epochs run, the stop reason, the damping, the decay and the effective number of weights.
@@ -154,9 +165,15 @@ def levenberg_marquardt(
 
 @kernel
 def backpropagate(
-    w: np.ndarray, shape: Shape, rows: Rows, held: Rows, order: np.ndarray, s: Settings,
-    history: np.ndarray, halt: np.ndarray,
-) -> tuple[int, int]:  # fmt: skip
+    w: np.ndarray,
+    shape: Shape,
+    rows: Rows,
+    held: Rows,
+    order: np.ndarray,
+    s: Settings,
+    history: np.ndarray,
+    halt: np.ndarray,
+) -> tuple[int, int]:
     """The generalised delta rule, one row at a time in the given order. Returns passes and stop reason."""
     inputs, hidden, gain, width = shape.inputs, shape.hidden, shape.gain, rows.y.shape[1]
     top, rate, keep = (inputs + 1) * hidden, s.learning_rate, s.momentum

@@ -54,4 +54,6 @@ class ClassCoefficientEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstima
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
         parts = zip(X.T, self.tables_, self.otherwise_, strict=True)
-        return np.column_stack([np.append(table.coefficient, rest)[table.index.get_indexer(x)] for x, table, rest in parts])
+        return np.column_stack(
+            [np.append(table.coefficient, rest)[table.index.get_indexer(x)] for x, table, rest in parts]
+        )

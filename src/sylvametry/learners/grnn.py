@@ -9,7 +9,12 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from .smoothing import Smoother, whole_groups
 
 ONE = np.ones(1)
-STEPS = (4.0, 2.0, 2.0, 1.4)  # ratios by which each input's spread is tried wider and narrower, round by round
+STEPS = (
+    4.0,
+    2.0,
+    2.0,
+    1.4,
+)  # ratios by which each input's spread is tried wider and narrower, round by round
 
 
 class GRNNRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -62,7 +67,9 @@ class GRNNRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         # On a few hundred samples, scikit-learn's checks take longer than the prediction does.
-        plain = type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (getattr(self, "n_features_in_", -1),)
+        plain = (
+            type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (getattr(self, "n_features_in_", -1),)
+        )
         if not (plain and len(X) and np.isfinite(X).all() and not hasattr(self, "feature_names_in_")):
             check_is_fitted(self)
             X = validate_data(self, X, reset=False, dtype=np.float64)

@@ -20,10 +20,12 @@ def bayesian_ridge(
     root = (B - centre) * np.sqrt(weight)[:, None]
     gram, right, total = root.T @ root, root.T @ (np.sqrt(weight) * y), weight @ y**2
     variance, noise = usual, 0.5
-    for _ in range(15):
+    for _ in range(10):
         covariance = np.linalg.inv(gram / noise + np.diag(1 / variance))
         b, determined = covariance @ right / noise, 1 - np.diag(covariance) / variance
-        variance = (np.bincount(penalty, b * b)[penalty] + belief * usual) / (np.bincount(penalty, determined)[penalty] + belief)
+        variance = (np.bincount(penalty, b * b)[penalty] + belief * usual) / (
+            np.bincount(penalty, determined)[penalty] + belief
+        )
         noise = max((total - 2 * b @ right + b @ gram @ b) / max(len(y) - 1 - determined.sum(), 1), 1e-7)
     return b, float(-centre @ b)
 
@@ -41,8 +43,19 @@ class LeastSquares(NamedTuple):
         with np.errstate(divide="ignore", invalid="ignore"):
             t = self.coefficients / self.errors
             partial = np.append(np.nan, (t / np.sqrt(t * t + self.freedom))[1:])
-        columns = {"coefficient": self.coefficients, "standard_error": self.errors, "t": t, "p": 2 * stdtr(self.freedom, -np.abs(t))}
-        return pd.DataFrame({"term": pd.Series([say("intercept"), *names], dtype=object), **columns, "partial_correlation": partial})
+        columns = {
+            "coefficient": self.coefficients,
+            "standard_error": self.errors,
+            "t": t,
+            "p": 2 * stdtr(self.freedom, -np.abs(t)),
+        }
+        return pd.DataFrame(
+            {
+                "term": pd.Series([say("intercept"), *names], dtype=object),
+                **columns,
+                "partial_correlation": partial,
+            }
+        )
 
 
 def least_squares(X: np.ndarray, y: np.ndarray) -> LeastSquares:
@@ -57,7 +70,9 @@ def least_squares(X: np.ndarray, y: np.ndarray) -> LeastSquares:
     coefficients, errors = np.zeros(X.shape[1] + 1), np.full(X.shape[1] + 1, np.nan)
     places = [0, *(column + 1 for column in used)]
     coefficients[places] = y.mean() - mean @ b, *b
-    errors[places] = np.sqrt(left / freedom * np.append(1 / len(y) + np.sum((mean @ inverse) ** 2), np.sum(inverse**2, axis=1)))
+    errors[places] = np.sqrt(
+        left / freedom * np.append(1 / len(y) + np.sum((mean @ inverse) ** 2), np.sum(inverse**2, axis=1))
+    )
     return LeastSquares(coefficients, errors, freedom, float(1 - left / (len(y) * y.var())) if y.var() else np.nan)
 
 

@@ -16,7 +16,7 @@ from .linear import bayesian_ridge
 from .smoothing import KernelMean
 
 MOST_ROWS = 200_000
-SPLINE_KNOTS = 12
+SPLINE_KNOTS, SPLINE_WAVES = 12, 7
 _importing = threading.Lock()  # Two threads must not import parts of scikit-learn at once.
 
 
@@ -43,7 +43,7 @@ class Sample:
         rows = np.random.default_rng(seed).permutation(len(y))[:MOST_ROWS]
         X, y, weight = X[rows], y[rows], weight[rows] / weight[rows].mean()
         coding = Coding.standard(X, kinds, ranked=0.5)
-        Z, (z, shift, scale) = coding.apply(X), _standardised(y, weight)
+        Z, (z, _, scale) = coding.apply(X), _standardised(y, weight)
         pilot = _splines(Z[:10_000], z[:10_000], weight[:10_000], coding, kinds)
         parts = np.zeros((len(kinds), min(len(Z), 10_000)))
         for owner, x, knots, values in zip(coding.owners, Z[:10_000].T, pilot.knots, pilot.values, strict=True):
@@ -117,11 +117,14 @@ def _splines(Z: np.ndarray, z: np.ndarray, weight: np.ndarray, coding: Coding, k
     for x, owner in zip(Z.T, coding.owners, strict=True):
         at = np.unique(np.quantile(x, np.linspace(0, 1, count))) if kinds[owner] == NUMBER else np.array([-1.0, 1.0])
         gaps = np.abs(at[:, None] - at)
-        smooth = np.linalg.cholesky(np.exp(-0.5 * gaps**2) + 0.3 * np.exp(-gaps) + 1e-9 * np.eye(len(at)))
+        sizes, waves = np.linalg.eigh(np.exp(-0.5 * gaps**2) + 0.3 * np.exp(-gaps))
+        smooth = (waves * np.sqrt(sizes.clip(0)))[:, -SPLINE_WAVES:]
         knots.append(at)
         shapes.append(np.column_stack([at, smooth]) if len(at) > 2 else at[:, None])
         penalty += [2 * owner] + [2 * owner + 1] * (shapes[-1].shape[1] - 1)
-    B = np.array([np.interp(x, at, column) for x, at, shape in zip(Z.T, knots, shapes, strict=True) for column in shape.T]).T
+    B = np.array(
+        [np.interp(x, at, column) for x, at, shape in zip(Z.T, knots, shapes, strict=True) for column in shape.T]
+    ).T
     b, intercept = bayesian_ridge(B, z, weight, np.array(penalty), np.where(np.array(penalty) % 2, 0.01, 0.02), 0.5)
     pieces = np.split(b, np.cumsum([shape.shape[1] for shape in shapes])[:-1])
     return Additive(knots, [shape @ piece for shape, piece in zip(shapes, pieces, strict=True)], intercept)
@@ -169,9 +172,17 @@ def networks(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, weigh
     stretch = sample.relevance**0.7
     hidden = int(np.clip(min(3 + len(z) // 600, 300 // Z.shape[1]), 1, 8))
     bagged = NetworkRegressor(
-        hidden, trainer="bayesian", skip=True, ensemble=6 if len(z) < 5000 else 4, subsample=min(0.8, 10_000 / len(z)),
-        scale=None, max_epochs=40, tol=1e-3, decay=0.1, random_state=sample.seed % 2**32,
-    )  # fmt: skip
+        hidden,
+        trainer="bayesian",
+        skip=True,
+        ensemble=6 if len(z) < 5000 else 4,
+        subsample=min(0.8, 10_000 / len(z)),
+        scale=None,
+        max_epochs=40,
+        tol=1e-3,
+        decay=0.1,
+        random_state=sample.seed % 2**32,
+    )
     network = bagged.fit(Z * stretch, z, weight, sample.groups[: len(z)]).network_
     network.weights, network.skip = network.weights * stretch[:, None], network.skip * stretch
     return network
@@ -186,15 +197,33 @@ def boosted_trees(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, 
     held = np.random.default_rng(sample.seed).permutation(groups.max() + 1)[groups] % 8 == 0
     large = len(z) >= 1500 and 0.03 < float(held.mean()) < 0.3  # enough to spare rows that say when to stop
     settings = {
-        "learning_rate": (0.1 if len(z) > 50_000 else 0.05) if large else 0.03, "num_leaves": 8 if not large else 16 if len(z) < 5000 else 31,
-        "min_data_in_leaf": int(np.clip(len(z) / 12, 4, 15)), "bagging_fraction": 0.7, "bagging_freq": 1,
-        "feature_fraction": 0.7, "min_data_in_bin": 1, "max_bin": 255 if large else 63, "seed": sample.seed % 2**31,
-        "num_threads": 1, "force_col_wise": True, "deterministic": True, "use_missing": False, "verbose": -1,
-        "early_stopping_round": 30 * large, "feature_pre_filter": False,
-    }  # fmt: skip
-    sets = [lightgbm.Dataset(Z[rows], z[rows], weight=weight[rows]) for rows in ([~held, held] if large else [slice(None)])]
+        "learning_rate": (0.1 if len(z) > 50_000 else 0.05) if large else 0.03,
+        "num_leaves": 8 if not large else 16 if len(z) < 5000 else 31,
+        "min_data_in_leaf": int(np.clip(len(z) / 12, 4, 15)),
+        "bagging_fraction": 0.7,
+        "bagging_freq": 1,
+        "feature_fraction": 0.7,
+        "min_data_in_bin": 1,
+        "max_bin": 255 if large else 63,
+        "seed": sample.seed % 2**31,
+        "num_threads": 1,
+        "force_col_wise": True,
+        "deterministic": True,
+        "use_missing": False,
+        "verbose": -1,
+        "early_stopping_round": 30 * large,
+        "feature_pre_filter": False,
+    }
+    sets = [
+        lightgbm.Dataset(Z[rows], z[rows], weight=weight[rows]) for rows in ([~held, held] if large else [slice(None)])
+    ]
     booster = lightgbm.train(
-        settings, sets[0], 600 if large else 200, sets[1:], keep_training_booster=True, callbacks=[lambda _: watcher.check()]
+        settings,
+        sets[0],
+        600 if large else 200,
+        sets[1:],
+        keep_training_booster=True,
+        callbacks=[lambda _: watcher.check()],
     )
     return trees.from_lightgbm(booster.model_to_string())
 
@@ -211,14 +240,25 @@ def extra_trees(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, we
             monitor().check()
             learner = ExtraTreeRegressor(min_samples_leaf=3 + len(z) // 2000, max_features=0.6, random_state=state)
             tree = learner.fit(single, z, weight, check_input=False).tree_
-            grown.append((tree.feature, np.where(tree.feature < 0, tree.value[:, 0, 0], tree.threshold), tree.children_left, tree.children_right))
+            grown.append(
+                (
+                    tree.feature,
+                    np.where(tree.feature < 0, tree.value[:, 0, 0], tree.threshold),
+                    tree.children_left,
+                    tree.children_right,
+                )
+            )
     return trees.joined(grown, 1 / len(grown))
 
 
 MEMBERS: dict[str, Member] = {
-    "rbf": rbf, "networks": networks, "extra-trees": extra_trees, "boosted-trees": boosted_trees, "splines": splines,
+    "rbf": rbf,
+    "networks": networks,
+    "extra-trees": extra_trees,
+    "boosted-trees": boosted_trees,
+    "splines": splines,
     "regression": regression,
-}  # fmt: skip
+}
 
 
 @member(fewest=5, most=5000)

@@ -212,7 +212,14 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
         mu, decay = self.mu or (0.005 if bayesian else 0.001), self.decay or 0.01 * bayesian
         damping = map(float, (self.min_grad, mu, self.mu_dec, self.mu_inc, self.mu_max))
         rest = map(float, (decay, self.tol, self.learning_rate, self.momentum))
-        values: list[Any] = [int(self.max_epochs), float(self.goal), int(self.max_fail), *damping, bayesian, *rest]
+        values: list[Any] = [
+            int(self.max_epochs),
+            float(self.goal),
+            int(self.max_fail),
+            *damping,
+            bayesian,
+            *rest,
+        ]
         return Settings(*values)
 
     def _signs(self, shape: Shape) -> np.ndarray:
@@ -292,7 +299,12 @@ def _scaling(values: np.ndarray, bounds: tuple[float, float] | None) -> tuple[np
 
 
 def _unscaled(
-    members: list[np.ndarray], shape: Shape, x_scale: np.ndarray, x_shift: np.ndarray, y_scale: Any, y_shift: Any
+    members: list[np.ndarray],
+    shape: Shape,
+    x_scale: np.ndarray,
+    x_shift: np.ndarray,
+    y_scale: Any,
+    y_shift: Any,
 ) -> Network:
     """The members' mean as one network that takes and gives the data's own units."""
     top, count = (shape.inputs + 1) * shape.hidden, len(members)

@@ -15,9 +15,15 @@ NO_GROUP = np.zeros(0, np.int64)
 
 
 def _means(
-    queries: np.ndarray, centres: np.ndarray, squares: np.ndarray, targets: np.ndarray, rates: np.ndarray,
-    own: np.ndarray, groups: np.ndarray, out: np.ndarray,
-) -> None:  # fmt: skip
+    queries: np.ndarray,
+    centres: np.ndarray,
+    squares: np.ndarray,
+    targets: np.ndarray,
+    rates: np.ndarray,
+    own: np.ndarray,
+    groups: np.ndarray,
+    out: np.ndarray,
+) -> None:
     count = centres.shape[1]
     distance, weight = np.empty(count), np.empty(count)
     for q in range(len(queries)):
@@ -26,7 +32,12 @@ def _means(
             distance[n] = squares[n]
         for i in range(0, len(centres), 2):
             second = min(i + 1, len(centres) - 1)
-            a, b, first_row, second_row = 2 * queries[q, i], 2 * queries[q, second] * (second - i), centres[i], centres[second]
+            a, b, first_row, second_row = (
+                2 * queries[q, i],
+                2 * queries[q, second] * (second - i),
+                centres[i],
+                centres[second],
+            )
             for n in range(count):
                 distance[n] -= a * first_row[n] + b * second_row[n]
         for n in range(len(groups)):
@@ -40,7 +51,10 @@ def _means(
                 # exp(-64x) as the 64th power of a Padé approximant: exact to 1e-12, and it vectorises.
                 x = rate * (distance[n] - nearest)
                 u = x * x
-                even, odd = 1 + u * (5 / 44 + u * (1 / 792 + u / 665280)), x * (0.5 + u * (1 / 66 + u / 15840))
+                even, odd = (
+                    1 + u * (5 / 44 + u * (1 / 792 + u / 665280)),
+                    x * (0.5 + u * (1 / 66 + u / 15840)),
+                )
                 w = (even - odd) / (even + odd) if x < 0.75 else 0.0
                 for _ in range(6):
                     w *= w
@@ -62,22 +76,43 @@ class Smoother:
         self.squares = (self.centres**2).sum(axis=0)
         self.targets = np.array(targets.reshape(len(points), -1).T, float, order="C")
 
-    def means(self, queries: np.ndarray, spreads: np.ndarray, own: np.ndarray = NO_GROUP, groups: np.ndarray = NO_GROUP) -> np.ndarray:
+    def means(
+        self,
+        queries: np.ndarray,
+        spreads: np.ndarray,
+        own: np.ndarray = NO_GROUP,
+        groups: np.ndarray = NO_GROUP,
+    ) -> np.ndarray:
         """Queries by spreads by targets. With `groups`, each query ignores the rows of its `own` group."""
         rates, count = (MATLAB_BIAS / spreads) ** 2, len(self.squares)
-        queries, out = np.subtract(queries, self.middle, order="C"), np.empty((len(queries), len(spreads), len(self.targets)))
-        means, step = loop(_means, len(queries) * count * (len(self.centres) + 20)), PAIRS_AT_ONCE // (count * len(spreads)) + 1
+        queries, out = (
+            np.subtract(queries, self.middle, order="C"),
+            np.empty((len(queries), len(spreads), len(self.targets))),
+        )
+        means, step = (
+            loop(_means, len(queries) * count * (len(self.centres) + 20)),
+            PAIRS_AT_ONCE // (count * len(spreads)) + 1,
+        )
 
         def part(start: int) -> None:
             rows = slice(start, start + step)
             with np.errstate(invalid="ignore", over="ignore"):
-                means(queries[rows], self.centres, self.squares, self.targets, rates, own[rows], groups, out[rows])
+                means(
+                    queries[rows],
+                    self.centres,
+                    self.squares,
+                    self.targets,
+                    rates,
+                    own[rows],
+                    groups,
+                    out[rows],
+                )
 
         spread(part, range(0, len(queries), step))
         return out
 
     def left_out_errors(self, spreads: np.ndarray, groups: np.ndarray) -> np.ndarray:
-        """For each spread, the mean squared error with whole groups left out; each target counts in its own variance."""
+        """For each spread, the mean squared error with whole groups left out, over each target's variance."""
         step = -(-len(groups) // MOST_QUERIES)
         means = self.means(self.centres.T[::step] + self.middle, spreads, groups[::step].copy(), groups)
         variance = self.targets.var(axis=1)
@@ -111,10 +146,21 @@ class KernelMean(Form):
     spread: float
 
     def __post_init__(self) -> None:
-        require(self.points.shape == (*self.targets.shape, self.projection.shape[1]) and self.points.size and self.spread > 0)
+        require(
+            self.points.shape == (*self.targets.shape, self.projection.shape[1])
+            and self.points.size
+            and self.spread > 0
+        )
 
     @classmethod
-    def fit(cls, X: np.ndarray, projection: np.ndarray, y: np.ndarray, groups: np.ndarray, spread: float | None = None) -> "KernelMean":
+    def fit(
+        cls,
+        X: np.ndarray,
+        projection: np.ndarray,
+        y: np.ndarray,
+        groups: np.ndarray,
+        spread: float | None = None,
+    ) -> "KernelMean":
         points = X @ projection
         return cls(projection, points, y, spread or Smoother(points, y).best_spread(whole_groups(groups, len(y)))[0])
 

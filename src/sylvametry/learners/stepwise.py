@@ -30,7 +30,12 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):
     """
 
     def __init__(
-        self, direction: str = "both", *, start: Sequence[int | str] | None = None, p_enter: float = 0.05, p_remove: float = 0.10
+        self,
+        direction: str = "both",
+        *,
+        start: Sequence[int | str] | None = None,
+        p_enter: float = 0.05,
+        p_remove: float = 0.10,
     ) -> None:
         self.direction = direction
         self.start = start
@@ -47,11 +52,14 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):
         if self.direction not in DIRECTIONS:
             raise ValueError(f"direction must be one of {DIRECTIONS}, not {self.direction!r}.")
         if self.direction == "both" and self.p_enter > self.p_remove:
-            raise ValueError(f"p_enter ({self.p_enter}) may not exceed p_remove ({self.p_remove}), or the search would cycle.")
+            raise ValueError(
+                f"p_enter ({self.p_enter}) may not exceed p_remove ({self.p_remove}), or the search would cycle."
+            )
         (rows, count), names = X.shape, list(getattr(self, "feature_names_in_", range(X.shape[1])))
         table = np.column_stack([X, y]).astype(float)
         table = (table - table.mean(axis=0)) / np.where(np.ptp(table, axis=0) > 0, table.std(axis=0), np.inf)
-        swept, chosen, steps = table.T @ table / rows, [], []
+        swept, steps = table.T @ table / rows, []
+        chosen: list[int] = []
         for name in self.start if self.start is not None else range(count * (self.direction == "backward")):
             if name not in [*names, *range(count)]:
                 raise ValueError(f"start names {name!r}, which is not an input.")
@@ -61,7 +69,11 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):
                 chosen.append(column)
 
         for _ in range(count * count + count):
-            inside, left, pivots = np.isin(np.arange(count), chosen), max(swept[-1, -1], 0), np.diag(swept)[:-1]
+            inside, left, pivots = (
+                np.isin(np.arange(count), chosen),
+                max(swept[-1, -1], 0),
+                np.diag(swept)[:-1],
+            )
             change = swept[:-1, -1] ** 2 / np.where(inside | (pivots > TOLERANCE), pivots, np.inf)
             freedom = np.maximum(rows - 1 - len(chosen) - ~inside, 1)
             f = np.where(change > TOLERANCE, change * freedom / np.maximum(left - change * ~inside, 1e-14), 0)

@@ -1,5 +1,6 @@
 """Regression trees as arrays, so that a saved model needs no tree library to predict."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,7 +43,12 @@ class TreeSum(Form):
 
 
 def _walk(
-    roots: np.ndarray, feature: np.ndarray, value: np.ndarray, child: np.ndarray, X: np.ndarray, out: np.ndarray
+    roots: np.ndarray,
+    feature: np.ndarray,
+    value: np.ndarray,
+    child: np.ndarray,
+    X: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     # All rows step down a tree together: their steps do not wait on each other, and take no branch.
     node, row = np.zeros(len(X), np.int64), np.zeros(len(X), np.int64)
@@ -63,7 +69,7 @@ def _walk(
             out[i] += value[node[i]]
 
 
-def joined(trees: list[tuple[np.ndarray, ...]], scale: float) -> TreeSum:
+def joined(trees: Sequence[tuple[np.ndarray, ...]], scale: float) -> TreeSum:
     """Join trees given as feature, threshold or leaf value, left child and right child, with the root first."""
     sizes = np.array([len(tree[0]) for tree in trees])
     roots = np.cumsum(sizes) - sizes
@@ -76,14 +82,21 @@ def joined(trees: list[tuple[np.ndarray, ...]], scale: float) -> TreeSum:
     child = np.zeros(len(feature), np.int64)
     child[inner] = first
     order = np.argsort(place)
-    return TreeSum(roots, np.maximum(feature, -1).astype(np.int64)[order], np.where(feature < 0, scale * value, value)[order], child[order])
+    return TreeSum(
+        roots,
+        np.maximum(feature, -1).astype(np.int64)[order],
+        np.where(feature < 0, scale * value, value)[order],
+        child[order],
+    )
 
 
 def from_lightgbm(text: str) -> TreeSum:
     trees = []
     for block in text.split("end of trees")[0].split("\nTree=")[1:]:
         fields = dict(line.split("=") for line in block.splitlines() if "=" in line)
-        feature, left, right = (np.array(fields[name].split(), int) for name in ("split_feature", "left_child", "right_child"))
+        feature, left, right = (
+            np.array(fields[name].split(), int) for name in ("split_feature", "left_child", "right_child")
+        )
         value = np.array(f"{fields['threshold']} {fields['leaf_value']}".split(), float)
         none = np.full(len(value) - len(feature), -1)
         left, right = (np.where(side < 0, len(feature) + ~side, side) for side in (left, right))

@@ -45,7 +45,7 @@ def _moved(shapes: np.ndarray, source: Any, target: Any) -> np.ndarray:
         return shapes
     sides = np.ptp(shapely.bounds(shapes).reshape(-1, 2, 2), axis=1).max(axis=1)  # A long straight edge bends.
     dense = shapely.segmentize(shapes, np.where(sides > 0, sides / 50, 1))
-    return shapely.transform(dense, lambda points: np.nan_to_num(reproject(*points.T, source, target).T, nan=1e15))
+    return shapely.transform(dense, lambda points: np.nan_to_num(reproject(points.T, source, target).T, nan=1e15))
 
 
 @dataclass
@@ -89,7 +89,11 @@ class Polygons(Areas):
         part, out = self.grid.part(window), np.full((window.height, window.width), -1, np.int32)
         near = np.sort(self.tree.query(shapely.box(*part.bounds())))
         if len(near):
-            rasterize(zip(self.shapes[near], self.codes[near].tolist(), strict=True), out=out, transform=part.transform)
+            rasterize(
+                zip(self.shapes[near], self.codes[near].tolist(), strict=True),
+                out=out,
+                transform=part.transform,
+            )
         return out
 
     def hectares_beyond(self, mask: Areas | None) -> np.ndarray:
@@ -128,20 +132,34 @@ def open_mask(given: Any, where: str | None, grid: Grid) -> Areas:
         try:
             values = np.unique(np.array(split_names(where and str(where)), np.float32))
         except ValueError as error:
-            raise DataError(say("--mask-where takes a raster's values, such as 1,2; not {value!r}.", value=where)) from error
+            raise DataError(
+                say("--mask-where takes a raster's values, such as 1,2; not {value!r}.", value=where)
+            ) from error
         seen = np.unique(source.glance())
         if not len(values) and len(seen := seen[np.isfinite(seen) & (seen != 0)]) > 1:
-            raise DataError(say("{name} holds several values ({values}). Say which to map with --mask-where.", name=path.name, values=listed(f"{v:g}" for v in seen[:9])))
+            raise DataError(
+                say(
+                    "{name} holds several values ({values}). Say which to map with --mask-where.",
+                    name=path.name,
+                    values=listed(f"{v:g}" for v in seen[:9]),
+                )
+            )
         return _checked(Cells(path, grid, ["all"], source.extent, source, values, np.zeros(len(values), np.int32)))
     shapes = read_shapes(path, grid.crs)
     codes = np.zeros(len(shapes), int)
     if where:
-        name, _, values = where.partition("=")
+        name, _, wanted = where.partition("=")
         table = read_table(path)
         column = table[table.column(name, "--mask-where")]
-        codes = np.where(column.labels.isin([label(value) for value in split_names(values)]), 0, -1)
+        codes = np.where(column.labels.isin([label(value) for value in split_names(wanted)]), 0, -1)
         if (codes < 0).all():
-            raise DataError(say("--mask-where: no polygon has {where}; found {found}.", where=where, found=listed(column.spellings(), 20)))
+            raise DataError(
+                say(
+                    "--mask-where: no polygon has {where}; found {found}.",
+                    where=where,
+                    found=listed(column.spellings(), 20),
+                )
+            )
     return _checked(_polygons(path, grid, ["all"], shapes, codes))
 
 
@@ -157,7 +175,17 @@ def open_zones(given: Any, field: str | None, grid: Grid) -> Areas:
             values = values[np.isfinite(values)]
             if len(values) > MOST_ZONES or (values % 1).any():
                 raise DataError(say("{name} does not hold whole zone numbers.", name=path.name))
-        return _checked(Cells(path, grid, [f"{value:.0f}" for value in values], source.extent if len(values) else None, source, values, np.arange(len(values))))
+        return _checked(
+            Cells(
+                path,
+                grid,
+                [f"{value:.0f}" for value in values],
+                source.extent if len(values) else None,
+                source,
+                values,
+                np.arange(len(values)),
+            )
+        )
     shapes = read_shapes(path, grid.crs)
     names, codes = [str(number + 1) for number in range(len(shapes))], np.arange(len(shapes))
     if field or len(pyogrio.read_info(path)["fields"]):
@@ -186,7 +214,14 @@ def _polygons(path: Path, grid: Grid, names: list[str], shapes: np.ndarray, code
     kept = (codes >= 0) & (shapely.area(shapes) > 0)
     if not kept.any():
         raise DataError(say("{name} holds no polygons.", name=path.name))
-    return Polygons(path, grid, names, grid.window_of(tuple(shapely.total_bounds(shapes[kept]))), shapes[kept], codes[kept])
+    return Polygons(
+        path,
+        grid,
+        names,
+        grid.window_of(tuple(shapely.total_bounds(shapes[kept]))),
+        shapes[kept],
+        codes[kept],
+    )
 
 
 def _checked(areas: Areas) -> Areas:

@@ -6,7 +6,18 @@ from ..jit import kernel
 from .scenes import BANDS
 
 # The paper's fifteen spectral predictors, in Landsat 8's band numbers.
-SPECTRAL = (*BANDS, "b5b4_b7", "b5_b3", "b7_b4", "b5b6b3_index", "b5b6b4_b2b3b7", "b2b7_b5", "ndvi", "rvi", "dvi")
+SPECTRAL = (
+    *BANDS,
+    "b5b4_b7",
+    "b5_b3",
+    "b7_b4",
+    "b5b6b3_index",
+    "b5b6b4_b2b3b7",
+    "b2b7_b5",
+    "ndvi",
+    "rvi",
+    "dvi",
+)
 TERRAIN = ("slope", "aspect", "elevation")
 TASSELED_CAP = ("brightness", "greenness", "wetness")
 # For Landsat 8 bands 2 to 7: Baig et al. (2014) at the top of the atmosphere, Zhai et al. (2022) at the surface.
@@ -32,13 +43,22 @@ def spectral(out: np.ndarray, darkest: np.float32) -> None:
         blue, green, red, nir, swir1, swir2 = out[0], out[1], out[2], out[3], out[4], out[5]
         if row == 6:
             for k in range(len(first)):
-                b3, b4, b5, b7 = max(green[k], darkest), max(red[k], darkest), max(nir[k], darkest), max(swir2[k], darkest)
+                b3, b4, b5, b7 = (
+                    max(green[k], darkest),
+                    max(red[k], darkest),
+                    max(nir[k], darkest),
+                    max(swir2[k], darkest),
+                )
                 first[k], second[k], third[k] = b5 * b4 / b7, b5 / b3, b7 / b4
         elif row == 9:
             for k in range(len(first)):
                 b2, b3, b4 = max(blue[k], darkest), max(green[k], darkest), max(red[k], darkest)
                 b5, b6, b7 = max(nir[k], darkest), max(swir1[k], darkest), max(swir2[k], darkest)
-                first[k], second[k], third[k] = (b5 + b6 - b3) / (b5 + b6 + b3), (b5 + b6 + b4) / (b2 + b3 + b7), (b2 - b7) / b5
+                first[k], second[k], third[k] = (
+                    (b5 + b6 - b3) / (b5 + b6 + b3),
+                    (b5 + b6 + b4) / (b2 + b3 + b7),
+                    (b2 - b7) / b5,
+                )
         else:
             for k in range(len(first)):
                 b4, b5 = max(red[k], darkest), max(nir[k], darkest)
@@ -75,8 +95,14 @@ def terrain(z: np.ndarray, sizes: np.ndarray, slope: np.ndarray, aspect: np.ndar
         per_x, per_y = F(1 / (8 * sizes[row, 0])), F(1 / (8 * sizes[row, 1]))
         for k in range(width):
             e = mid[k + 1]
-            b, h = _either(up[k + 1] - e, _either(e - low[k + 1], F(0))), _either(low[k + 1] - e, _either(e - up[k + 1], F(0)))
-            d, f = _either(mid[k] - e, _either(e - mid[k + 2], F(0))), _either(mid[k + 2] - e, _either(e - mid[k], F(0)))
+            b, h = (
+                _either(up[k + 1] - e, _either(e - low[k + 1], F(0))),
+                _either(low[k + 1] - e, _either(e - up[k + 1], F(0))),
+            )
+            d, f = (
+                _either(mid[k] - e, _either(e - mid[k + 2], F(0))),
+                _either(mid[k + 2] - e, _either(e - mid[k], F(0))),
+            )
             a, c = _either(up[k] - e, b + d), _either(up[k + 2] - e, b + f)
             g, i = _either(low[k] - e, h + d), _either(low[k + 2] - e, h + f)
             east[k] = ((c - a) + (i - g) + F(2) * (f - d)) * per_x

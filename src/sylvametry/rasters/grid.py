@@ -25,21 +25,27 @@ def parse_crs(text: Any) -> CRS:
     try:
         return CRS.from_user_input(int(text) if str(text).isdigit() else text)
     except CRSError as error:
-        raise DataError(say("--crs: {value!r} is not a known coordinate system. Try a code such as EPSG:32647.", value=text)) from error
+        raise DataError(
+            say(
+                "--crs: {value!r} is not a known coordinate system. Try a code such as EPSG:32647.",
+                value=text,
+            )
+        ) from error
 
 
-def reproject(x: np.ndarray, y: np.ndarray, source: Any, target: Any) -> np.ndarray:
+def reproject(points: np.ndarray, source: Any, target: Any) -> np.ndarray:
     """Coordinates as two rows; NaN where a point has none in the target system."""
-    points = np.array([x, y], float)
     if not source or not target or source == target:
         return points
-    sound = np.isfinite(points).all(axis=0) & ~(CRS.from_user_input(source).is_geographic & (np.abs(points) > [[360], [90]]).any(axis=0))
+    sound = np.isfinite(points).all(axis=0) & ~(
+        CRS.from_user_input(source).is_geographic & (np.abs(points) > [[360], [90]]).any(axis=0)
+    )
     moved = np.full_like(points, np.nan)
     try:
         moved[:, sound] = warp.transform(source, target, *points[:, sound])
     except Exception:  # rasterio has no public class for a point outside a projection's domain.
         if sound.sum() > 1:
-            return np.hstack([reproject(half[0], half[1], source, target) for half in np.array_split(points, 2, axis=1)])
+            return np.hstack([reproject(half, source, target) for half in np.array_split(points, 2, axis=1)])
     return np.where(np.isfinite(moved), moved, np.nan)
 
 
@@ -92,12 +98,16 @@ class Grid:
     def _ground(self, column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Cells' width and height in metres, and their area in square metres, on the ellipsoid."""
         steps = [(-0.5, 0), (0.5, 0), (0, -0.5), (0, 0.5)]
-        west, east, north, south = (reproject(*self.points(column + dx, row + dy), self.crs, EQUAL_AREA) for dx, dy in steps)
+        west, east, north, south = (
+            reproject(self.points(column + dx, row + dy), self.crs, EQUAL_AREA) for dx, dy in steps
+        )
         across, down = east - west, south - north
         # That projection is true at 30°, and trades east-west for north-south length elsewhere.
-        stretch = np.cos(np.radians(reproject(*self.points(column, row), self.crs, "EPSG:4326")[1])) / np.cos(np.radians(30))
-        lengths = (np.hypot(side[0] * stretch, side[1] / stretch) for side in (across, down))
-        return (*lengths, np.abs(across[0] * down[1] - across[1] * down[0]))  # type: ignore[return-value]
+        stretch = np.cos(np.radians(reproject(self.points(column, row), self.crs, "EPSG:4326")[1])) / np.cos(
+            np.radians(30)
+        )
+        width, height = (np.hypot(side[0] * stretch, side[1] / stretch) for side in (across, down))
+        return width, height, np.abs(across[0] * down[1] - across[1] * down[0])
 
     @cached_property
     def _nominal(self) -> tuple[tuple[float, float] | None, float | None]:
@@ -109,8 +119,13 @@ class Grid:
         size, area = (math.hypot(a, d), math.hypot(b, e)), abs(a * e - b * d)
         if not (self.crs and self.crs.is_projected):
             return size, area
-        column, row = (part.ravel() for part in np.meshgrid([0, self.width / 2, self.width], [0, self.height / 2, self.height]))
-        errors = [np.nan_to_num(np.abs(true / stated - 1)).max() for true, stated in zip(self._ground(column, row), (*size, area), strict=True)]
+        column, row = (
+            part.ravel() for part in np.meshgrid([0, self.width / 2, self.width], [0, self.height / 2, self.height])
+        )
+        errors = [
+            np.nan_to_num(np.abs(true / stated - 1)).max()
+            for true, stated in zip(self._ground(column, row), (*size, area), strict=True)
+        ]
         return size if max(errors[:2]) < LENGTH_TOLERANCE else None, area if errors[2] < AREA_TOLERANCE else None
 
     def cell_sizes(self, window: Window) -> np.ndarray:
@@ -124,17 +139,26 @@ class Grid:
         """An array that broadcasts over the window."""
         if area := self._nominal[1]:
             return np.full((1, 1), area / 1e4)
-        rows, columns = (np.unique(np.append(np.arange(0, count, 128), count - 1)) for count in (window.height, window.width))
+        rows, columns = (
+            np.unique(np.append(np.arange(0, count, 128), count - 1)) for count in (window.height, window.width)
+        )
         column, row = np.meshgrid(window.col_off + columns + 0.5, window.row_off + rows + 0.5)
         coarse = np.nan_to_num(self._ground(column.ravel(), row.ravel())[2]).reshape(column.shape) / 1e4
-        down, across = (np.array([np.interp(np.arange(at[-1] + 1), at, one) for one in np.eye(len(at))]) for at in (rows, columns))
+        down, across = (
+            np.array([np.interp(np.arange(at[-1] + 1), at, one) for one in np.eye(len(at))]) for at in (rows, columns)
+        )
         return down.T @ coarse @ across
 
 
 def cut(window: Window, rows: int, columns: int) -> Iterator[Window]:
     for top in range(window.row_off, window.row_off + window.height, rows):
         for left in range(window.col_off, window.col_off + window.width, columns):
-            yield Window(left, top, min(columns, window.col_off + window.width - left), min(rows, window.row_off + window.height - top))
+            yield Window(
+                left,
+                top,
+                min(columns, window.col_off + window.width - left),
+                min(rows, window.row_off + window.height - top),
+            )
 
 
 def overlap(first: Window, second: Window) -> Window | None:
@@ -154,5 +178,12 @@ def scattered(window: Window, side: int, count: int) -> list[Window]:
     """Small squares spread evenly over a window, corners included; the window itself if it is small."""
     if window.width * window.height <= 4 * (side * count) ** 2:
         return [window]
-    lefts, tops = (np.unique(np.linspace(0, max(size - side, 0), count).astype(int)).tolist() for size in (window.width, window.height))
-    return [Window(window.col_off + left, window.row_off + top, min(side, window.width), min(side, window.height)) for top in tops for left in lefts]
+    lefts, tops = (
+        np.unique(np.linspace(0, max(size - side, 0), count).astype(int)).tolist()
+        for size in (window.width, window.height)
+    )
+    return [
+        Window(window.col_off + left, window.row_off + top, min(side, window.width), min(side, window.height))
+        for top in tops
+        for left in lefts
+    ]

@@ -88,11 +88,27 @@ def _from_columns(table: Table, options: Volume, grid: Grid) -> np.ndarray:
     table.chose(say("coordinates"), ", ".join(names))
     degrees = header(names[0]).role == "longitude" and not (grid.crs and grid.crs.is_geographic)
     crs = parse_crs(options.crs) if options.crs else parse_crs("EPSG:4326") if degrees else grid.crs
-    centres, swapped = (grid.pixels(*reproject(*pair, crs, grid.crs)) for pair in ((x, y), (y, x)))
+    centres, swapped = (grid.pixels(*reproject(np.array(pair), crs, grid.crs)) for pair in ((x, y), (y, x)))
     if _on(grid, swapped).sum() > _on(grid, centres).sum():
-        raise DataError(say("The plots fall on the rasters only with their axes swapped. If so, pass --x {y} --y {x}.", x=names[0], y=names[1]))
+        raise DataError(
+            say(
+                "The plots fall on the rasters only with their axes swapped. If so, pass --x {y} --y {x}.",
+                x=names[0],
+                y=names[1],
+            )
+        )
     if not options.crs:
         if not degrees and 2 * _on(grid, centres).sum() < np.isfinite(x + y).sum():
-            raise DataError(say("In the rasters' own coordinate system, most plots are not on them. Give the plots' system with --crs."))
-        table.remarks.append(say("No --crs was given, so the plots are taken to be in {crs}.", crs=crs.to_string()[:60] if crs else "metres"))
+            raise DataError(
+                say(
+                    "In the rasters' own coordinate system, most plots are not on them. Give the plots' system "
+                    "with --crs."
+                )
+            )
+        table.remarks.append(
+            say(
+                "No --crs was given, so the plots are taken to be in {crs}.",
+                crs=crs.to_string()[:60] if crs else "metres",
+            )
+        )
     return centres

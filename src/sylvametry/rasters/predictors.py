@@ -55,7 +55,11 @@ class Block:
                 derived.spectral(out, np.float32(1 if owner.kind == "unscaled" else derived.DARKEST))
                 at = len(derived.SPECTRAL)
                 if owner.tasseled_cap:
-                    np.matmul(derived.CAP_TOP if owner.kind == "top" else derived.CAP_SURFACE, out[:6], out=out[at : at + 3])
+                    np.matmul(
+                        derived.CAP_TOP if owner.kind == "top" else derived.CAP_SURFACE,
+                        out[:6],
+                        out=out[at : at + 3],
+                    )
                     at += 3
             if self.elevation is not None and sizes is not None:
                 derived.terrain(self.elevation[top : rows.stop + 2], sizes[rows], out[at], out[at + 1])
@@ -86,25 +90,57 @@ class Predictors:
         named = [_named_raster(given) for given in options.paths("raster")]
         class_keys = {key(name) for name in classes}
         is_class = [any(key(name) in class_keys for name in names) for _, names in named]
-        rasters = [source if coded else source.checked(remarks) for (source, _), coded in zip(named, is_class, strict=True)]
+        rasters = [
+            source if coded else source.checked(remarks) for (source, _), coded in zip(named, is_class, strict=True)
+        ]
         first = [*(scene.sources[0] for scene in scenes), *rasters, *filter(None, [dem])]
         if not first:
             raise DataError(say("There is nothing to map from. Give --scene, --dem or --raster."))
         grid = first[0].own
-        grid = grid.part(windows.union(grid.whole, *(grid.window_of(scene.sources[0].own.bounds(crs=grid.crs)) for scene in scenes[1:])))
+        grid = grid.part(
+            windows.union(
+                grid.whole,
+                *(grid.window_of(scene.sources[0].own.bounds(crs=grid.crs)) for scene in scenes[1:]),
+            )
+        )
         if grid.width * grid.height > LARGEST_GRID or (dem and (grid.transform.b or grid.transform.d)):
-            raise DataError(say("{name} gives a grid that cannot be mapped: it is rotated, or the scenes lie too far apart.", name=first[0].name))
+            raise DataError(
+                say(
+                    "{name} gives a grid that cannot be mapped: it is rotated, or the scenes lie too far apart.",
+                    name=first[0].name,
+                )
+            )
         if not grid.crs:
-            remarks.append(say("{name} has no coordinate system, so its coordinates are taken as metres.", name=first[0].name))
-        dem, rasters = dem and dem.onto(grid), [source.onto(grid, coded) for source, coded in zip(rasters, is_class, strict=True)]
+            remarks.append(
+                say(
+                    "{name} has no coordinate system, so its coordinates are taken as metres.",
+                    name=first[0].name,
+                )
+            )
+        dem, rasters = (
+            dem and dem.onto(grid),
+            [source.onto(grid, coded) for source, coded in zip(rasters, is_class, strict=True)],
+        )
         for source in filter(None, [dem, *rasters]):
             if source.extent is None or not overlap(source.extent, grid.whole):
                 raise DataError(say("{name} does not overlap {other}.", name=source.name, other=first[0].name))
-        names = [*derived.SPECTRAL * bool(scenes), *derived.TASSELED_CAP * bool(scenes and tasseled_cap), *derived.TERRAIN * bool(dem)]
+        names = [
+            *derived.SPECTRAL * bool(scenes),
+            *derived.TASSELED_CAP * bool(scenes and tasseled_cap),
+            *derived.TERRAIN * bool(dem),
+        ]
         names += [name for _, own in named for name in own]
         if twice := [name for name in names if [key(other) for other in names].count(key(name)) > 1]:
-            raise DataError(say("Two layers are called {name!r}. Name one yourself, as in --raster NAME=FILE.", name=twice[0]))
-        files = [*(file for scene in scenes for file in scene.files), *(Path(source.path) for source in filter(None, [dem, *rasters]))]
+            raise DataError(
+                say(
+                    "Two layers are called {name!r}. Name one yourself, as in --raster NAME=FILE.",
+                    name=twice[0],
+                )
+            )
+        files = [
+            *(file for scene in scenes for file in scene.files),
+            *(Path(source.path) for source in filter(None, [dem, *rasters])),
+        ]
         return cls(grid, names, [scene.onto(grid) for scene in scenes], dem, rasters, tasseled_cap, files, remarks)
 
     @property
@@ -117,9 +153,12 @@ class Predictors:
         return np.sign([self.grid.transform.a, -self.grid.transform.e])
 
     def read(self, window: Window) -> Block:
-        shape, strays = (window.height, window.width), []
+        shape = (window.height, window.width)
+        strays: list[int] = []
         block = Block(self, window, np.full(shape, not self.scenes), np.full(shape, not self.scenes))
-        scenes = [scene for scene in self.scenes if scene.sources[0].extent and overlap(scene.sources[0].extent, window)]
+        scenes = [
+            scene for scene in self.scenes if scene.sources[0].extent and overlap(scene.sources[0].extent, window)
+        ]
         if len(scenes) == 1:
             block.bands, block.imaged, block.valid = scenes[0].read(window, strays)
             block.scaling = scenes[0].gain, scenes[0].offset
@@ -132,7 +171,11 @@ class Predictors:
                 block.imaged, block.valid = block.imaged | imaged, block.valid | clear
         if block.valid.any():
             if self.dem:
-                block.elevation = _in_units(self.dem, Window(window.col_off - 1, window.row_off - 1, window.width + 2, window.height + 2), strays)[0]
+                block.elevation = _in_units(
+                    self.dem,
+                    Window(window.col_off - 1, window.row_off - 1, window.width + 2, window.height + 2),
+                    strays,
+                )[0]
                 block.valid = block.valid & np.isfinite(block.elevation[1:-1, 1:-1])
             block.layers = [layer for source in self.rasters for layer in _in_units(source, window, strays)]
             for layer in block.layers:
@@ -163,7 +206,10 @@ class Predictors:
             block = self.read(part)
             return [out[:, block.valid[rows].ravel()] for rows, out in block.chunks(block.valid)]
 
-        found = [np.zeros((len(self.names), 0)), *(out for parts in spread(pixels, scattered(window, 64, 4)) for out in parts)]
+        found = [
+            np.zeros((len(self.names), 0)),
+            *(out for parts in spread(pixels, scattered(window, 64, 4)) for out in parts),
+        ]
         return np.random.default_rng(0).permutation(np.hstack(found).T)[:most]
 
 
@@ -173,7 +219,13 @@ def windows_around(grid: Grid, column: np.ndarray, row: np.ndarray) -> list[tupl
     tile = row[on] // 256 * (grid.width // 256 + 1) + column[on] // 256
     order = np.argsort(tile, kind="stable")
     groups = np.split(on[order], np.flatnonzero(np.diff(tile[order])) + 1) if len(on) else []
-    return [(Window(int(column[g].min()), int(row[g].min()), int(np.ptp(column[g])) + 1, int(np.ptp(row[g])) + 1), g) for g in groups]
+    return [
+        (
+            Window(int(column[g].min()), int(row[g].min()), int(np.ptp(column[g])) + 1, int(np.ptp(row[g])) + 1),
+            g,
+        )
+        for g in groups
+    ]
 
 
 def _in_units(source: Source, window: Window, strays: list[int]) -> np.ndarray:
@@ -189,12 +241,20 @@ def _named_raster(given: str) -> tuple[Source, list[str]]:
     name, _, file = ("", "", given) if Path(given).exists() or "=" not in given else given.partition("=")
     source = Source.open(local(file))
     own = [source.names[band - 1] or "" for band in source.bands]
-    if not name and all(own) and len(set(own)) == len(own) and not any(re.fullmatch(r"(band|layer)\d+", key(text)) for text in own):
+    if (
+        not name
+        and all(own)
+        and len(set(own)) == len(own)
+        and not any(re.fullmatch(r"(band|layer)\d+", key(text)) for text in own)
+    ):
         return source, own
     name = name or Path(file).stem
     return source, [name] if len(own) == 1 else [f"{name}_{band}" for band in source.bands]
 
 
 def lacking(names: list[str], found: list[str]) -> DataError:
-    message = "The model needs the layers {names}; the rasters give {found}. Name a layer with --raster NAME=FILE, or fix its value with --set."
+    message = (
+        "The model needs the layers {names}; the rasters give {found}. Name a layer with --raster NAME=FILE, or "
+        "fix its value with --set."
+    )
     return DataError(say(message, names=listed(names, 20), found=listed(found, 30)))

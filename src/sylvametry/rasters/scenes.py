@@ -82,7 +82,13 @@ def open_scenes(options: Imagery, remarks: list[Text]) -> list[Scene]:
             scenes.append(_stack(path, options, remarks))
     if len(kinds := {scene.kind for scene in scenes}) > 1:
         first, second, *_ = (KINDS[kind] for kind in sorted(kinds))
-        raise DataError(say("The scenes cannot be mosaicked: some hold {first} and some {second}.", first=first, second=second))
+        raise DataError(
+            say(
+                "The scenes cannot be mosaicked: some hold {first} and some {second}.",
+                first=first,
+                second=second,
+            )
+        )
     return scenes
 
 
@@ -103,12 +109,17 @@ def reflectance_scaling(metadata: dict[str, str], name: str) -> tuple[tuple[int,
     level_2 = metadata.get("PROCESSING_LEVEL", "").startswith("L2")
     try:
         numbers = NUMBERS[sensor or "SENSOR_ID"]
-        scaling = np.array([[float(metadata[f"REFLECTANCE_{part}_BAND_{n}"]) for n in numbers] for part in ("MULT", "ADD")])
+        scaling = np.array(
+            [[float(metadata[f"REFLECTANCE_{part}_BAND_{n}"]) for n in numbers] for part in ("MULT", "ADD")]
+        )
         sun = 1.0 if level_2 else math.sin(math.radians(float(metadata["SUN_ELEVATION"])))
         if not (sun > 0 and np.isfinite(scaling).all() and (scaling[0] > 0).all()):
             raise ValueError("SUN_ELEVATION, REFLECTANCE_MULT")
     except (KeyError, ValueError) as error:
-        message = "{name} does not give the reflectance of a Landsat 4-9 daytime scene ({reason}). Download the scene from Collection 2."
+        message = (
+            "{name} does not give the reflectance of a Landsat 4-9 daytime scene ({reason}). Download the scene "
+            "from Collection 2."
+        )
         raise DataError(say(message, name=name, reason=str(error)[:80])) from error
     return numbers, scaling / sun, level_2
 
@@ -123,10 +134,17 @@ def _contents(path: Path) -> tuple[dict[str, str], dict[str, str]]:
         try:
             with tarfile.open(path) as archive:
                 members = [member for member in archive if member.isfile()]
-                texts = {Path(m.name).name.upper(): archive.extractfile(m).read(LARGEST_METADATA) for m in members if _is_metadata(Path(m.name).name)}  # type: ignore[union-attr]
+                streams = {Path(m.name).name: archive.extractfile(m) for m in members}
+                texts = {
+                    name.upper(): stream.read(LARGEST_METADATA)
+                    for name, stream in streams.items()
+                    if stream and _is_metadata(name)
+                }
         except (tarfile.TarError, EOFError, zlib.error) as error:
             raise unreadable(path, error) from error
-        addresses = {Path(m.name).name.upper(): f"/vsitar/{path.as_posix()}/{m.name.removeprefix('./')}" for m in members}
+        addresses = {
+            Path(m.name).name.upper(): f"/vsitar/{path.as_posix()}/{m.name.removeprefix('./')}" for m in members
+        }
     return addresses, {name: text.decode("latin-1") for name, text in texts.items()}
 
 
@@ -137,18 +155,39 @@ def _is_metadata(name: str) -> bool:
 def _landsat(path: Path, options: Imagery) -> list[Scene]:
     addresses, texts = _contents(path)
     if not texts:
-        raise DataError(say("{name} has no Landsat metadata file (…_MTL.txt). For a stack of bands, give --scene the file itself.", name=path.name))
+        raise DataError(
+            say(
+                "{name} has no Landsat metadata file (…_MTL.txt). For a stack of bands, give --scene the file itself.",
+                name=path.name,
+            )
+        )
     scenes = []
     for name, text in sorted(texts.items()):
         metadata, product = parse_metadata(text), name.removesuffix("_MTL.TXT")
         numbers, (gain, offset), level_2 = reflectance_scaling(metadata, name)
         quality = "BQA" if metadata.get("COLLECTION_NUMBER") == "01" else "QA_PIXEL"
-        wanted = [f"{product}_{'SR_' * level_2}B{n}.TIF" for n in numbers] + [f"{product}_{quality}.TIF"] * (options.qa != "none")
+        wanted = [f"{product}_{'SR_' * level_2}B{n}.TIF" for n in numbers] + [f"{product}_{quality}.TIF"] * (
+            options.qa != "none"
+        )
         if lacking := [file for file in wanted if file not in addresses]:
             raise DataError(say("{name} lacks {files}.", name=path.name, files=listed(lacking)))
         sources = [Source.open(addresses[file]) for file in wanted]
-        files = tuple(Path(addresses[file]) for file in [name, *wanted]) if path.is_dir() or path.suffix.lower() == ".txt" else (path,)
-        scenes.append(Scene(tuple(sources[:6]), gain, offset, "surface" if level_2 else "top", sources[6] if sources[6:] else None, quality, files))
+        files = (
+            tuple(Path(addresses[file]) for file in [name, *wanted])
+            if path.is_dir() or path.suffix.lower() == ".txt"
+            else (path,)
+        )
+        scenes.append(
+            Scene(
+                tuple(sources[:6]),
+                gain,
+                offset,
+                "surface" if level_2 else "top",
+                sources[6] if sources[6:] else None,
+                quality,
+                files,
+            )
+        )
     return scenes
 
 
@@ -168,22 +207,53 @@ def _stack(path: Path, options: Imagery, remarks: list[Text]) -> Scene:
     places = band_places(names) if len(names) == len(source.names) else None
     if places is None:
         message = (
-            "{name} has {count} bands. Name them all in order with --bands, among them blue, green, red, nir, swir1 and "
+            "{name} has {count} bands. Name them all in order with --bands, among them blue, green, red, nir, "
+            "swir1 and "
             "swir2 (or their B numbers). For other layers use --raster."
         )
         raise DataError(say(message, name=path.name, count=len(source.names)))
-    remarks.append(say("{name}: blue, green, red, nir, swir1 and swir2 are bands {bands}.", name=path.name, bands=listed(i + 1 for i in places)))
+    remarks.append(
+        say(
+            "{name}: blue, green, red, nir, swir1 and swir2 are bands {bands}.",
+            name=path.name,
+            bands=listed(i + 1 for i in places),
+        )
+    )
     source = replace(source, bands=tuple(i + 1 for i in places))
     gain, offset = np.array(source.scales)[places], np.array(source.offsets)[places]
-    gain, offset = gain if options.scale is None else np.full(6, options.scale), offset if options.offset is None else np.full(6, options.offset)
+    gain, offset = (
+        gain if options.scale is None else np.full(6, options.scale),
+        offset if options.offset is None else np.full(6, options.offset),
+    )
     values = source.glance() * gain[:, None] + offset[:, None]
     scaled = bool(np.isfinite(values).any() and np.nanquantile(values, 0.9) < 2)
     if not scaled:
-        remarks.append(say("{name} is used as it is stored. To turn it into reflectance, give --scale and --offset.", name=path.name))
+        remarks.append(
+            say(
+                "{name} is used as it is stored. To turn it into reflectance, give --scale and --offset.",
+                name=path.name,
+            )
+        )
     beside = path.with_name(path.name.replace("_BOA_", "_SCL_"))
-    file = None if options.qa == "none" else local(options.qa) if options.qa else beside if beside != path and beside.exists() else None
+    file = (
+        None
+        if options.qa == "none"
+        else local(options.qa)
+        if options.qa
+        else beside
+        if beside != path and beside.exists()
+        else None
+    )
     quality = Source.open(file) if file else None
     if quality is None:
         remarks.append(say("{name} has no quality layer, so its clouds are not masked. See --qa.", name=path.name))
     kind = "SCL" if quality and not np.nanmax(quality.glance(), initial=0) > 11 else "QA_PIXEL"
-    return Scene((source,), gain, offset, "stack" if scaled else "unscaled", quality, kind, (path, *filter(None, [file])))
+    return Scene(
+        (source,),
+        gain,
+        offset,
+        "stack" if scaled else "unscaled",
+        quality,
+        kind,
+        (path, *filter(None, [file])),
+    )

@@ -50,6 +50,7 @@ class Source:
     scales: tuple[float, ...]
     offsets: tuple[float, ...]
     bands: tuple[int, ...]
+    zero_fill: bool = False
     # Set by `onto`:
     grid: Grid | None = None
     extent: Window | None = None  # on that grid
@@ -60,10 +61,24 @@ class Source:
         with opened(str(path)) as data:
             if data.transform.is_identity or not data.count:
                 raise DataError(say("{name} is not georeferenced.", name=Path(path).name))
-            bands = tuple(i for i, colour in zip(data.indexes, data.colorinterp, strict=True) if colour.name != "alpha" or data.count > 4)
+            bands = tuple(
+                i
+                for i, colour in zip(data.indexes, data.colorinterp, strict=True)
+                if colour.name != "alpha" or data.count > 4
+            )
             masked = MaskFlags.per_dataset in data.mask_flag_enums[0]
             grid = Grid(data.crs or None, data.transform, data.width, data.height)
-            return cls(str(path), grid, data.dtypes[0], data.nodata, masked, data.descriptions, data.scales, data.offsets, bands)
+            return cls(
+                str(path),
+                grid,
+                data.dtypes[0],
+                data.nodata,
+                masked,
+                data.descriptions,
+                data.scales,
+                data.offsets,
+                bands,
+            )
 
     @property
     def name(self) -> str:
@@ -75,7 +90,12 @@ class Source:
             left, top = grid.pixels(*self.own.points(0, 0)).round().astype(int).tolist()
             return replace(self, grid=grid, extent=Window(left, top, self.own.width, self.own.height))
         if bool(grid.crs) != bool(self.own.crs):
-            raise DataError(say("{name} cannot be lined up with the other rasters: one of them has no coordinate system.", name=self.name))
+            raise DataError(
+                say(
+                    "{name} cannot be lined up with the other rasters: one of them has no coordinate system.",
+                    name=self.name,
+                )
+            )
         finer = self.own.width * self.own.height > 3 * extent.width * extent.height
         resampling = Resampling.nearest if classes else Resampling.average if finer else Resampling.bilinear
         return replace(self, grid=grid, extent=extent, resampling=resampling)
@@ -93,13 +113,27 @@ class Source:
                 values = values.astype(np.float32).filled(np.nan) if self.masked else values
             else:
                 part, plane = self.grid.part(inner), {} if self.grid.crs else {"src_crs": "EPSG:3857"}
-                nodata = SENTINELS[0] if self.nodata is None and self.dtype[0] != "u" and self.dtype != "int8" else self.nodata
+                nodata = (
+                    SENTINELS[0]
+                    if self.nodata is None and self.dtype[0] != "u" and self.dtype != "int8"
+                    else self.nodata
+                )
                 # The tight tolerance and fixed scales make a cell's value the same whichever window it is read in.
                 fixed = {"XSCALE": 1, "YSCALE": 1} if self.resampling == Resampling.bilinear else {}
                 with WarpedVRT(
-                    data, crs=part.crs or "EPSG:3857", transform=part.transform, width=part.width, height=part.height,
-                    resampling=self.resampling, src_nodata=nodata, nodata=np.nan, dtype="float32", tolerance=1e-4, **plane, **fixed,
-                ) as warped:  # fmt: skip
+                    data,
+                    crs=part.crs or "EPSG:3857",
+                    transform=part.transform,
+                    width=part.width,
+                    height=part.height,
+                    resampling=self.resampling,
+                    src_nodata=0 if self.zero_fill else nodata,
+                    nodata=np.nan,
+                    dtype="float32",
+                    tolerance=1e-4,
+                    **plane,
+                    **fixed,
+                ) as warped:
                     values = warped.read(bands)
         if inner == window:
             return values
@@ -108,10 +142,12 @@ class Source:
         return padded
 
     def read(self, window: Window, strays: list[int] | None = None) -> np.ndarray:
-        """The same as float32, with NaN for nodata. Cells with a code that the file does not declare count in `strays`."""
+        """The same as float32, with NaN for nodata. Cells with an undeclared nodata code count in `strays`."""
         values = self.raw(window).astype(np.float32, copy=False)
         if self.nodata is not None and abs(self.nodata) < 1e30:
             values[values == np.float32(self.nodata)] = np.nan
+        if self.zero_fill:
+            values[:, ~values.any(axis=0)] = np.nan
         if np.fmin.reduce(values, axis=None) <= SENTINELS[0] or np.fmax.reduce(values, axis=None) >= SENTINELS[-1]:
             coded = np.isin(values, SENTINELS if self.dtype == "uint16" else SENTINELS[:-1]) | (np.abs(values) > 1e30)
             values[coded] = np.nan
@@ -122,16 +158,24 @@ class Source:
     def glance(self) -> np.ndarray:
         """Bands by cells, from windows all over the file."""
         native = self.onto(self.own)
-        return np.hstack([native.read(window).reshape(len(self.bands), -1) for window in scattered(self.own.whole, 96, 3)])
+        return np.hstack(
+            [native.read(window).reshape(len(self.bands), -1) for window in scattered(self.own.whole, 96, 3)]
+        )
 
     def checked(self, remarks: list[Text]) -> "Source":
-        """Take 0 for fill where the file does not say so, but 0 stands far below all its other values."""
+        """Take 0 for fill where it fills a corner, and hardly any other value comes near it."""
         values = self.glance()
-        zero, rest = (values == 0).all(axis=0), values[:, np.isfinite(values).all(axis=0) & (values != 0).any(axis=0)]
-        if zero.mean() < 0.002 or len(np.unique(rest[0, :20_000])) < 50:
+        zero, rest = (
+            (values == 0).all(axis=0),
+            values[:, np.isfinite(values).all(axis=0) & (values != 0).any(axis=0)],
+        )
+        if not zero.any() or len(np.unique(rest[0, :20_000])) < 50:
             return self
-        low, high = np.quantile(rest, [0.001, 0.999], axis=1)
-        if not (low > 0.15 * (high - low)).any() or (low < 0).all():
+        near = (rest < 0.15 * np.quantile(rest, 0.999, axis=1)[:, None]).all(axis=0)
+        native, (right, bottom) = self.onto(self.own), (self.own.width - 1, self.own.height - 1)
+        if 20 * near.sum() > zero.sum() or all(
+            native.read(Window(x, y, 1, 1)).any() for x in (0, right) for y in (0, bottom)
+        ):
             return self
-        remarks.append(say("{name}: 0 lies far below every other value, so it is taken as nodata.", name=self.name))
-        return replace(self, nodata=0.0)
+        remarks.append(say("{name}: 0 lies far below its other values, so it is taken as nodata.", name=self.name))
+        return replace(self, zero_fill=True)

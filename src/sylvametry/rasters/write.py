@@ -41,10 +41,22 @@ def geotiff(path: Path, grid: Grid, dtype: str, descriptions: Sequence[str]) -> 
     factors = [first << i for i in range(20) if not i or max(grid.width, grid.height) > TILE * (first << i) // 2]
     thinned = Thinned(grid, len(descriptions), dtype, first)
     profile = {
-        "driver": "GTiff", "width": grid.width, "height": grid.height, "count": len(descriptions), "dtype": dtype,
-        "crs": grid.crs, "transform": grid.transform, "nodata": NODATA[dtype], "tiled": True, "blockxsize": TILE,
-        "blockysize": TILE, "compress": "zstd", "zstd_level": 1, "interleave": "band", "bigtiff": "if_safer",
-    }  # fmt: skip
+        "driver": "GTiff",
+        "width": grid.width,
+        "height": grid.height,
+        "count": len(descriptions),
+        "dtype": dtype,
+        "crs": grid.crs,
+        "transform": grid.transform,
+        "nodata": NODATA[dtype],
+        "tiled": True,
+        "blockxsize": TILE,
+        "blockysize": TILE,
+        "compress": "zstd",
+        "zstd_level": 1,
+        "interleave": "band",
+        "bigtiff": "if_safer",
+    }
     try:
         with rasterio.Env(GDAL_CACHEMAX=CACHE_MB << 20, ZSTD_LEVEL_OVERVIEW=1):
             with rasterio.open(path, "w", **profile) as out:
@@ -78,19 +90,26 @@ def _check_whole(path: Path, level: int) -> None:
             probe.truncate(size)
 
 
-def write_index(path: Path, grid: Grid, dtype: str, descriptions: Sequence[str], tiles: list[tuple[str, Window]]) -> None:
+def write_index(
+    path: Path, grid: Grid, dtype: str, descriptions: Sequence[str], tiles: list[tuple[str, Window]]
+) -> None:
     """A GDAL virtual raster over tiles, which are named relative to it."""
     root = ElementTree.Element("VRTDataset", rasterXSize=str(grid.width), rasterYSize=str(grid.height))
     ElementTree.SubElement(root, "SRS").text = grid.crs.to_wkt() if grid.crs else ""
     ElementTree.SubElement(root, "GeoTransform").text = ", ".join(map(repr, grid.transform.to_gdal()))
     for number, description in enumerate(descriptions, 1):
-        band = ElementTree.SubElement(root, "VRTRasterBand", dataType="Byte" if dtype == "uint8" else "Float32", band=str(number))
+        band = ElementTree.SubElement(
+            root, "VRTRasterBand", dataType="Byte" if dtype == "uint8" else "Float32", band=str(number)
+        )
         ElementTree.SubElement(band, "Description").text = description
         ElementTree.SubElement(band, "NoDataValue").text = str(NODATA[dtype])
         for name, window in tiles:
-            source, size = ElementTree.SubElement(band, "SimpleSource"), {"xSize": str(window.width), "ySize": str(window.height)}
+            source, size = (
+                ElementTree.SubElement(band, "SimpleSource"),
+                {"xSize": str(window.width), "ySize": str(window.height)},
+            )
             ElementTree.SubElement(source, "SourceFilename", relativeToVRT="1").text = name
             ElementTree.SubElement(source, "SourceBand").text = str(number)
-            ElementTree.SubElement(source, "SrcRect", xOff="0", yOff="0", **size)
-            ElementTree.SubElement(source, "DstRect", xOff=str(window.col_off), yOff=str(window.row_off), **size)
+            ElementTree.SubElement(source, "SrcRect", size, xOff="0", yOff="0")
+            ElementTree.SubElement(source, "DstRect", size, xOff=str(window.col_off), yOff=str(window.row_off))
     ElementTree.ElementTree(root).write(path, encoding="utf-8")

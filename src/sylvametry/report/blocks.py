@@ -6,6 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from ..export.equation import plain_text
+from ..export.forms import trace_network
+from ..export.program import Program
 from ..learners.forms import Network
 from ..text import Text, say
 from .charts import Chart
@@ -38,14 +41,18 @@ class Listing:
 
     kind = "table"
 
-    def __init__(self, frame: pd.DataFrame, mark: str | None = None, most: int = MOST_ROWS, headings: bool = True) -> None:
+    def __init__(
+        self, frame: pd.DataFrame, mark: str | None = None, most: int = MOST_ROWS, headings: bool = True
+    ) -> None:
         shown = frame.head(most)
         self.marked = list(shown[mark]) if mark else [False] * len(shown)
         shown = shown.drop(columns=[mark] if mark else []).iloc[:, :24]
         self.headings = [HEADINGS.get(name, name) if headings else name for name in shown.columns]
         self.numeric = [dtype.kind in "iuf" for dtype in shown.dtypes]
         self.rows = list(zip(*(_cells(shown.iloc[:, i]) for i in range(shown.shape[1])), strict=True))
-        self.more = say("The first {shown} of {count:,} rows.", shown=most, count=len(frame)) if len(frame) > most else None
+        self.more = (
+            say("The first {shown} of {count:,} rows.", shown=most, count=len(frame)) if len(frame) > most else None
+        )
 
 
 def _cells(column: pd.Series) -> list[Any]:
@@ -56,7 +63,10 @@ def _cells(column: pd.Series) -> list[Any]:
     known = np.abs(values[np.isfinite(values)])
     if not (known % 1).any():
         style = ",.0f" if known.max(initial=0) > 9999 else ".0f"
-    elif known.max() < 1e4 and (column.name in ("coefficient", "standard_error", "a", "b", "c") or known.max() > 1e4 * np.quantile(known[known > 0], 0.2)):
+    elif known.max() < 1e4 and (
+        column.name in ("coefficient", "standard_error", "a", "b", "c")
+        or known.max() > 1e4 * np.quantile(known[known > 0], 0.2)
+    ):
         style = ".4g"
     else:  # One number of decimals down the column, enough for three or four digits.
         style = f",.{int(np.clip(2 - np.floor(np.log10(known.max() / 2)), 0, 4 if known.max() < 0.02 else 3))}f"
@@ -69,16 +79,6 @@ def labelled(name: str, unit: str | None) -> str:
 
 def network_equation(network: Network, inputs: list[str], output: str) -> Code:
     """A network in the data's own units, with its scaling multiplied in."""
-
-    def linear(weights: Any, names: list[str], constant: float) -> str:
-        terms = "".join(f" {'−' if w < 0 else '+'} {abs(w):.8g}·{name}" for w, name in zip(weights, names, strict=True) if w)
-        return f"{constant:.8g}{terms}"
-
-    unit, names = "logsig" if network.logistic else "tanh", [f"h{j + 1}" for j in range(len(network.biases))]
-    lines = [f"{name} = {unit}({linear(w, inputs, b)})" for name, w, b in zip(names, network.weights.T, network.biases, strict=True)]
-    weights = np.append(network.output_weights, network.skip)
-    if network.logistic_output:
-        last = f"{network.shift:.8g} + {network.scale:.8g}·logsig({linear(weights, names + inputs, network.output_bias)})"
-    else:
-        last = linear(network.scale * weights, names + inputs, network.shift + network.scale * network.output_bias)
-    return Code("\n".join([*lines, f"{output} = {last}"]))
+    program = Program()
+    program.output(output, trace_network(program, network, [program.number(name, "", 0) for name in inputs]))
+    return Code(plain_text(program, digits=8))

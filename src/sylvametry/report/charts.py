@@ -17,12 +17,25 @@ GREEN, AMBER, GREY, INK = "#23694a", "#c47f17", "#7f9187", "#1f2a24"
 SERIES = [GREEN, AMBER, "#3a6ea5", "#a8434f", "#7a5ca8", "#2a9d9a", "#8a6a4a", GREY]
 MOST_POINTS = 3000
 STYLE: dict[Any, Any] = {
-    "svg.fonttype": "none", "svg.hashsalt": "sylvametry", "text.parse_math": False, "font.size": 9,
-    "axes.spines.top": False, "axes.spines.right": False, "axes.edgecolor": GREY, "axes.labelcolor": INK,
-    "xtick.color": GREY, "ytick.color": GREY, "xtick.labelcolor": INK, "ytick.labelcolor": INK,
-    "axes.formatter.useoffset": False, "axes.formatter.limits": (-5, 8), "legend.fontsize": 8,
-    "legend.edgecolor": "none", "legend.handlelength": 1.3, "legend.labelspacing": 0.25,
-}  # fmt: skip
+    "svg.fonttype": "none",
+    "svg.hashsalt": "sylvametry",
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": INK,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-5, 8),
+    "legend.fontsize": 8,
+    "legend.edgecolor": "none",
+    "legend.handlelength": 1.3,
+    "legend.labelspacing": 0.25,
+}
 warnings.filterwarnings("ignore", "Glyph .* missing from", module="sylvametry|matplotlib")
 
 
@@ -37,7 +50,7 @@ class Chart:
     title: str
     x_label: str = ""
     y_label: str = ""
-    legend: str = "upper left"
+    legend: Any = "upper left"
     steps: list[Callable[[Axes, Callable[[Any], str]], Any]] = field(default_factory=list)
     margins: dict[str, float] = field(default_factory=dict)  # in inches
     height: float | None = None
@@ -51,18 +64,37 @@ class Chart:
         known = np.flatnonzero(np.isfinite(x + y))
         shown = np.random.default_rng(0).permutation(known)[:MOST_POINTS]
         many = len(shown) > 400
-        style = {"markersize": 2.4 if many else 3.6, "alpha": 0.35 if many else 0.6, "rasterized": many, "markeredgewidth": 0}
+        style: dict[str, Any] = {
+            "markersize": 2.4 if many else 3.6,
+            "alpha": 0.35 if many else 0.6,
+            "rasterized": many,
+            "markeredgewidth": 0,
+        }
         return self.add(lambda ax, t: ax.plot(x[shown], y[shown], "o", color=colour, label=t(label), **style))
 
     def line(self, x: Any, y: Any, colour: str = GREEN, label: str = "", **style: Any) -> Self:
         return self.add(lambda ax, t: ax.plot(x, y, color=colour, label=t(label), **{"linewidth": 1.5, **style}))
+
+    def ticks(self, places: Any, names: Any = None) -> Self:
+        return self.add(lambda ax, t: ax.set_xticks(places, names))
+
+    def text(self, x: float, y: float, words: str) -> Self:
+        return self.add(lambda ax, t: ax.annotate(words, (x, y), color=GREEN, va="center"))
 
     def guide(self, slope: float, intercept: float = 0.0, colour: str = INK, label: str = "") -> Self:
         """A straight line across whatever has been drawn."""
 
         def draw(ax: Axes, t: Callable[[Any], str]) -> None:
             ends = np.array(ax.get_xlim())
-            ax.plot(ends, intercept + slope * ends, color=colour, linewidth=0.9, label=t(label), scalex=False, scaley=slope == 1)
+            ax.plot(
+                ends,
+                intercept + slope * ends,
+                color=colour,
+                linewidth=0.9,
+                label=t(label),
+                scalex=False,
+                scaley=slope == 1,
+            )
 
         return self.add(draw)
 
@@ -73,7 +105,13 @@ class Chart:
 
         def draw(ax: Axes, t: Callable[[Any], str]) -> None:
             ax.plot(range(len(names)), values, "o", color=GREEN)
-            ax.set_xticks(range(len(names)), [short(name, 12) for name in names], rotation=55 * slanted, ha="right" if slanted else "center", rotation_mode="anchor")
+            ax.set_xticks(
+                range(len(names)),
+                [short(name, 12) for name in names],
+                rotation=55 * slanted,
+                ha="right" if slanted else "center",
+                rotation_mode="anchor",
+            )
             ax.set_xlim(-0.6, len(names) - 0.4)
 
         return self.add(draw)
@@ -83,7 +121,14 @@ class Chart:
         self.height = max(2.7, 0.8 + 0.18 * len(names))
 
         def draw(ax: Axes, t: Callable[[Any], str]) -> None:
-            ax.barh(range(len(names)), values, xerr=errors, color=GREEN, height=0.6, error_kw={"ecolor": GREY, "linewidth": 1})
+            ax.barh(
+                range(len(names)),
+                values,
+                xerr=errors,
+                color=GREEN,
+                height=0.6,
+                error_kw={"ecolor": GREY, "linewidth": 1},
+            )
             ax.set_yticks(range(len(names)), [short(t(name)) for name in names])
             ax.invert_yaxis()
 
@@ -108,7 +153,7 @@ class Chart:
         ax.xaxis.set_label_coords(0.5, -0.28 / (height - bottom - 0.1))
         ax.yaxis.set_label_coords(-0.45 / (width - left - right), 0.5)
         if ax.get_legend_handles_labels()[0]:
-            ax.legend(loc=self.legend)  # type: ignore[call-overload]
+            ax.legend(loc=self.legend)
         text = io.StringIO()
         figure.savefig(text, format="svg", dpi=170, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
         return text.getvalue()[text.getvalue().index("<svg") :]

@@ -24,7 +24,13 @@ def residuals(held: pd.DataFrame, against: str, title: str, x_label: str, unit: 
 def errors(found: Findings, unit: str | None = None, *more: Chart) -> Section:
     charts = [
         agreement(found.held_out, say("Observed against predicted"), unit),
-        residuals(found.held_out, "predicted", say("Residuals by prediction"), labelled(say("Predicted"), unit), unit),
+        residuals(
+            found.held_out,
+            "predicted",
+            say("Residuals by prediction"),
+            labelled(say("Predicted"), unit),
+            unit,
+        ),
     ]
     return Section(say("Errors on held-out data"), [*found.validation, Figures([*charts, *more], wide=not more)])
 
@@ -33,11 +39,26 @@ def comparison(found: Findings, *more: str) -> Section:
     scores = found.scores
     best = scores[scores.delivered].set_index("target").rmse.reindex(scores.target).to_numpy()
     verdicts = [
-        row.note if np.isnan(row.rmse) else say("delivered") if row.delivered else say("cannot be told apart") if row.tied_with_delivered
-        else say("worse") if row.rmse > delivered else say("better")
+        row.note
+        if np.isnan(row.rmse)
+        else say("delivered")
+        if row.delivered
+        else say("cannot be told apart")
+        if row.tied_with_delivered
+        else say("worse")
+        if row.rmse > delivered
+        else say("better")
         for row, delivered in zip(scores.itertuples(), best, strict=True)
-    ]  # fmt: skip
-    columns = ["target"] * (scores.target.nunique() > 1) + ["candidate", "rmse", "rmse_se", "mae", "bias", "r2", *more]
+    ]
+    columns = ["target"] * (scores.target.nunique() > 1) + [
+        "candidate",
+        "rmse",
+        "rmse_se",
+        "mae",
+        "bias",
+        "r2",
+        *more,
+    ]
     columns += ["weight"] if "weight" in scores and found.model.method == "auto" else []
     table = scores[[*columns, "delivered"]].assign(verdict=pd.Series(verdicts, scores.index, object))
     how = say(
@@ -52,7 +73,9 @@ def data_notes(found: Findings) -> Section:
     taken = pd.DataFrame(table.choices, columns=[say("Used as"), say("Column"), say("Unit")], dtype=object)
     blocks = [Listing(taken, most=60), *table.remarks]
     if notes:
-        listing = pd.DataFrame(notes, columns=[say("Note in predictions.csv"), say("Rows"), say("First rows")], dtype=object)
+        listing = pd.DataFrame(
+            notes, columns=[say("Note in predictions.csv"), say("Rows"), say("First rows")], dtype=object
+        )
         blocks += [Listing(listing.astype({"Rows": int}))]
     else:
         blocks += [say("No row was excluded or flagged.")]
@@ -61,7 +84,9 @@ def data_notes(found: Findings) -> Section:
 
 def effects(found: Findings, target: str, most: int = 9) -> Section:
     """Which inputs matter, and how. The curves share one scale, so that their sizes can be compared."""
-    ranking, curves = (table[table.target == target] for table in (found.tables["importance"], found.tables["responses"]))
+    ranking, curves = (
+        table[table.target == target] for table in (found.tables["importance"], found.tables["responses"])
+    )
     charts = [importance(ranking, say("Importance"))]
     shown = curves[curves.input.isin(ranking.input[: most - 1])].predicted
     margin = 0.08 * (shown.max() - shown.min()) + 1e-6 * abs(shown.max()) + 1e-12
@@ -88,7 +113,10 @@ def importance(ranking: pd.DataFrame, title: str) -> Chart:
 def blend_method(found: Findings) -> list[Text]:
     intervals = say("The 90% intervals come from the held-out errors, and widen where those were larger.")
     if found.model.method != "auto":
-        return [say("The delivered model is {method}, refitted on all rows.", method=found.model.method), intervals]
+        return [
+            say("The delivered model is {method}, refitted on all rows.", method=found.model.method),
+            intervals,
+        ]
     blend = say(
         "The model is a weighted mean of the candidates that have a weight above. The weights are not negative, come "
         "from held-out predictions, and were never fitted on the rows that score them. Coding, scaling and tuning were "

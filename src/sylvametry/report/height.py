@@ -18,23 +18,46 @@ def sections(found: Findings) -> list[Section]:
     axes = labelled(say("Diameter"), layout.dbh_unit), labelled(say("Height"), layout.height_unit)
     curves = []
     for name, points, lines in found.views["species"]:
-        curves.append(Chart(say("Species {name}", name=name) if name.isdigit() else name or say("all species"), *axes).points(*points))
+        curves.append(
+            Chart(say("Species {name}", name=name) if name.isdigit() else name or say("all species"), *axes).points(
+                *points
+            )
+        )
         for line in lines:
             curves[-1].line(*line, linewidth=1.2)
     plots = [
-        Chart(say("Plot {name}", name=name), *axes, legend="lower right").points(dbh, predicted, GREEN, say("Predicted")).points(dbh, measured, AMBER, say("Measured"))
+        Chart(say("Plot {name}", name=name), *axes, legend="lower right")
+        .points(dbh, predicted, GREEN, say("Predicted"))
+        .points(dbh, measured, AMBER, say("Measured"))
         for name, dbh, measured, predicted in found.views["plots"]
     ]
-    drawn = say("Points are measured trees of the commonest species. Each line is one plot's curve, from a short stand to a tall one.")
-    errors = common.errors(found, layout.height_unit, common.residuals(found.held_out, "dbh", say("Residuals by diameter"), axes[0], layout.height_unit))
+    drawn = say(
+        "Points are measured trees of the commonest species. Each line is one plot's curve, from a short stand "
+        "to a tall one."
+    )
+    errors = common.errors(
+        found,
+        layout.height_unit,
+        common.residuals(found.held_out, "dbh", say("Residuals by diameter"), axes[0], layout.height_unit),
+    )
     errors.blocks += [Listing(tables["species_scores"], most=15)] if "species_scores" in tables else []
     effort: list[Any] = []
     if len(tables.get("heights_per_plot", ())) > 1:
-        effort = [say("The held-out error in a new plot, by the number of heights measured there."), Listing(tables["heights_per_plot"])]
-    summary = tables["plots"].iloc[:, [*range(len(layout.plot) + bool(layout.visit))]].join(tables["plots"].loc[:, "trees_tallied":])
+        effort = [
+            say("The held-out error in a new plot, by the number of heights measured there."),
+            Listing(tables["heights_per_plot"]),
+        ]
+    summary = (
+        tables["plots"]
+        .iloc[:, [*range(len(layout.plot) + bool(layout.visit))]]
+        .join(tables["plots"].loc[:, "trees_tallied":])
+    )
     return [
         Section(say("Curves over the data"), [drawn, Figures(curves, wide=len(curves) in (1, 2, 4))]),
-        Section(say("Plot by plot"), [say("The plots with the most measured heights."), Figures(plots)] if plots else []),
+        Section(
+            say("Plot by plot"),
+            [say("The plots with the most measured heights."), Figures(plots)] if plots else [],
+        ),
         errors,
         Section(say("How many heights to measure"), effort),
         common.comparison(found),
@@ -52,25 +75,48 @@ def _paper(found: Findings) -> list[Section]:
             "Each size was trained repeatedly. A network distorts if, within the data, its height falls with diameter "
             "or dominant height, or wiggles. The marked size is the last before most repeats distort."
         )
-        sections.append(Section(say("Search for the hidden size"), [rule, Listing(found.tables["size_search"], "chosen", 120)]))
-        blocks: list[Any] = [say("D is diameter in cm; Ht and H are dominant height and height in m; logsig(x) = 1 / (1 + exp(−x)).")]
+        sections.append(
+            Section(say("Search for the hidden size"), [rule, Listing(found.tables["size_search"], "chosen", 120)])
+        )
+        blocks: list[Any] = [
+            say("D is diameter in cm; Ht and H are dominant height and height in m; logsig(x) = 1 / (1 + exp(−x)).")
+        ]
         for name, network in list(found.views["networks"].items())[-NETWORKS_PRINTED:]:
             blocks += [name, network_equation(network, ["D", "Ht"], "H")]
         sections.append(Section(say("Network equations"), blocks))
     if len(found.tables.get("paper_comparison", ())):
-        sections.append(Section(say("Fitting and test plots, by species"), [Listing(found.tables["paper_comparison"], most=80)]))
+        sections.append(
+            Section(
+                say("Fitting and test plots, by species"),
+                [Listing(found.tables["paper_comparison"], most=80)],
+            )
+        )
     return sections
 
 
 def _method(found: Findings) -> list[Any]:
-    intervals = say("The 90% intervals come from the errors on held-out plots, scaled to each tree's size and to how well its plot is known.")
+    intervals = say(
+        "The 90% intervals come from the errors on held-out plots, scaled to each tree's size and to how well "
+        "its plot is known."
+    )
     if found.model.method == "paper":
-        return [say("One logistic network of diameter and dominant height for each species group, trained by Levenberg-Marquardt."), intervals]
+        return [
+            say(
+                "One logistic network of diameter and dominant height for each species group, trained by "
+                "Levenberg-Marquardt."
+            ),
+            intervals,
+        ]
     if "parameters" in found.tables:
-        return [say("One curve for each species with 30 heights or more, with d in cm and H in m."), Listing(found.tables["parameters"]), intervals]
+        return [
+            say("One curve for each species with 30 heights or more, with d in cm and H in m."),
+            Listing(found.tables["parameters"]),
+            intervals,
+        ]
     default = say(
         "Height follows a Korf curve that always rises with diameter and stays above 1.3 m. Its level, slope and bend "
-        "depend smoothly on the plot's diameters and stand columns, and on the species; a rare species leans on the others. "
+        "depend smoothly on the plot's diameters and stand columns, and on the species; a rare species leans "
+        "on the others. "
         "It is fitted together with random effects for each plot's level and slope and for each species within a plot, "
         "so that every measured height calibrates its own plot."
     )

@@ -17,7 +17,8 @@ from .page import document
 
 METHOD = [
     say(
-        "The model-assisted total is the map's sum plus the area times the mean held-out residual of the plots inside. "
+        "The model-assisted total is the map's sum plus the area times the mean held-out residual of the plots inside, "
+        "allowing for the mean gap between the folds' models and the one mapped. "
         "Its standard error is taken over clusters, and leaves out any error in the mask's area."
     ),
     say(
@@ -31,7 +32,11 @@ def sections(mapped: Mapped, plots: np.ndarray | None = None) -> list[Section]:
     region, step = mapped.mapper.region, preview_step(mapped.mapper)
     extent, grid = region.extent, region.predictors.grid
     left, top = extent.col_off // step, extent.row_off // step
-    cells = mapped.preview[:, top : -(-(extent.row_off + extent.height) // step), left : -(-(extent.col_off + extent.width) // step)]
+    cells = mapped.preview[
+        :,
+        top : -(-(extent.row_off + extent.height) // step),
+        left : -(-(extent.col_off + extent.width) // step),
+    ]
     values, trusted = np.ma.masked_array(cells, np.broadcast_to(cells[1] == NODATA["uint8"], cells.shape))
     x, y = grid.points(step * np.array([left, left + cells.shape[2]]), step * np.array([top + cells.shape[1], top]))
     low, high = np.quantile(values.compressed(), [0.01, 0.99]) if values.count() else (0, 1)
@@ -43,7 +48,9 @@ def sections(mapped: Mapped, plots: np.ndarray | None = None) -> list[Section]:
         return ax.imshow(image, extent=(*x, *y), interpolation="none", **style)
 
     def value(ax: Axes, t: Callable[[Any], str]) -> None:
-        ax.figure.colorbar(picture(ax, values, cmap="YlGn", vmin=low, vmax=high), cax=ax.inset_axes((1.03, 0.1, 0.035, 0.8)))
+        ax.figure.colorbar(
+            picture(ax, values, cmap="YlGn", vmin=low, vmax=high), cax=ax.inset_axes((1.03, 0.1, 0.035, 0.8))
+        )
 
     def trust(ax: Axes, t: Callable[[Any], str]) -> None:
         picture(ax, trusted, cmap=ListedColormap([AMBER, "#dbe8df"]), vmin=0, vmax=1)
@@ -56,11 +63,19 @@ def sections(mapped: Mapped, plots: np.ndarray | None = None) -> list[Section]:
         Chart(say("Unlike any plot (amber)"), margins=margins, height=4.2).add(trust),
     ]
     totals = mapped.totals.dropna(axis=1, how="all")
-    return [Section(say("Map"), [Figures(charts, wide=True)]), Section(say("Totals"), [Listing(totals, most=60)])]
+    return [
+        Section(say("Map"), [Figures(charts, wide=True)]),
+        Section(say("Totals"), [Listing(totals, most=60)]),
+    ]
 
 
 def render(mapped: Mapped, language: str) -> str:
     model, predictors = mapped.mapper.model, mapped.mapper.region.predictors
-    source = say("{job} model · method {method} · held-out RMSE {rmse:.4g}", job=model.job, method=model.method, rmse=model.outcomes[0].rmse)
+    source = say(
+        "{job} model · method {method} · held-out RMSE {rmse:.4g}",
+        job=model.job,
+        method=model.method,
+        rmse=model.outcomes[0].rmse,
+    )
     parts = [*sections(mapped), Section(say("Data"), predictors.remarks), Section(say("Method"), METHOD[1:])]
     return document(say("Map"), source, mapped.answer, mapped.warnings, parts, language)

@@ -19,21 +19,36 @@ def sections(found: Findings) -> list[Section]:
     parts = []
     if "site_table" in tables:
         ages, curves = found.views["family"]
-        family = Chart(say("Site curves over the data"), say("Age (years)"), height, margins={"right": 0.35}).points(*found.views["measured"])
+        family = Chart(say("Site curves over the data"), say("Age (years)"), height, margins={"right": 0.35}).points(
+            *found.views["measured"]
+        )
         for centre, curve in curves.items():
-            family.line(ages, curve, linewidth=1.2).add(lambda ax, t, c=centre, y=curve[-1]: ax.annotate(f" {c:g}", (ages[-1], y), color=GREEN, va="center"))  # type: ignore[misc]
+            family.line(ages, curve, linewidth=1.2).text(ages[-1], curve[-1], f"\u00a0{centre:g}")
         family.add(lambda ax, t: ax.axvline(model.common_age, color=INK, linewidth=0.8, linestyle=":"))
         counts = found.views["classes"]
-        classes = Chart(say("Rows by site class"), index, say("Rows")).add(lambda ax, t: ax.bar(counts.index, counts, 0.85 * model.class_width, color=GREEN))
-        named = say("A class is named by its height at age {age:g}, and spans {width:g} {unit}.", age=model.common_age, width=model.class_width, unit=model.unit)
+        classes = Chart(say("Rows by site class"), index, say("Rows")).add(
+            lambda ax, t: ax.bar(counts.index, counts, 0.85 * model.class_width, color=GREEN)
+        )
+        named = say(
+            "A class is named by its height at age {age:g}, and spans {width:g} {unit}.",
+            age=model.common_age,
+            width=model.class_width,
+            unit=model.unit,
+        )
         listing = Listing(tables["site_table"].rename(columns=lambda name: name.removeprefix("class_")))
         parts += [
-            Section(say("Site curves"), [named, Figures([family, classes], wide=True), Listing(tables["site_summary"])]),
+            Section(
+                say("Site curves"),
+                [named, Figures([family, classes], wide=True), Listing(tables["site_summary"])],
+            ),
             Section(say("Site-index table"), [say("Height by age, with one column for each site class."), listing]),
         ]
     if "projection" in tables:
         how = say("Each held-out plot's height was carried from every visit to every later one, and also backward.")
-        blocks: list[Any] = [how, Listing(tables["projection"].drop(columns="tied_with_delivered"), "delivered")]
+        blocks: list[Any] = [
+            how,
+            Listing(tables["projection"].drop(columns="tied_with_delivered"), "delivered"),
+        ]
         if "tracks" in found.views:
             tracks = Chart(say("Index of the same plot at each visit"), say("Age (years)"), index)
             for track in found.views["tracks"]:
@@ -41,7 +56,11 @@ def sections(found: Findings) -> list[Section]:
             blocks += [say("A level line is a stable index."), Figures([tracks], wide=True)]
         parts.append(Section(say("Remeasured plots"), blocks))
     if len(found.held_out):
-        age_only = [common.agreement(found.views["age_only"], say("From age alone"), model.unit)] if "age_only" in found.views else []
+        age_only = (
+            [common.agreement(found.views["age_only"], say("From age alone"), model.unit)]
+            if "age_only" in found.views
+            else []
+        )
         parts.append(common.errors(found, model.unit, *age_only))
     if "importance" in tables:
         parts += [
@@ -57,15 +76,32 @@ def sections(found: Findings) -> list[Section]:
 def _method(found: Findings, model: SiteModel) -> list[Any]:
     blocks: list[Any] = common.blend_method(found) if "importance" in found.tables else []
     if model.method == "auto":
-        blocks.append(say("For each site, a smooth curve that always rises is then drawn through the blend's heights at seven ages. The scores are that curve's."))
+        blocks.append(
+            say(
+                "For each site, a smooth curve that always rises is then drawn through the blend's heights at "
+                "seven ages. The scores are that curve's."
+            )
+        )
     if model.family:
-        blocks.append(say("A measured plot follows the one curve, of a family learned from the remeasurements, that passes through its height. The index's interval comes from held-out projections."))
+        blocks.append(
+            say(
+                "A measured plot follows the one curve, of a family learned from the remeasurements, that "
+                "passes through its height. The index's interval comes from held-out projections."
+            )
+        )
     else:
-        blocks.append(say(
-            "A measured plot's index is H × f(A₀, site) / f(A, site), so it is exactly H at the base age. With one visit to each plot "
-            "its interval cannot be validated: it assumes that a plot's standing drifts as it does in remeasured stands elsewhere."
-        ))  # fmt: skip
+        blocks.append(
+            say(
+                "A measured plot's index is H × f(A₀, site) / f(A, site), so it is exactly H at the base age. "
+                "With one visit to each plot "
+                "its interval cannot be validated: it assumes that a plot's standing drifts as it does in "
+                "remeasured stands elsewhere."
+            )
+        )
     form = model.outcomes[0].form
     if isinstance(form, Coded) and isinstance(form.form, Network):
-        blocks += [say("Classes enter by their order, counted from 0."), network_equation(form.form, [each.name for each in model.inputs], model.outcomes[0].target)]
+        blocks += [
+            say("Classes enter by their order, counted from 0."),
+            network_equation(form.form, [each.name for each in model.inputs], model.outcomes[0].target),
+        ]
     return blocks

@@ -16,23 +16,36 @@ def sections(found: Findings) -> list[Section]:
     plan: list[Any] = []
     if "plot_plan" in tables:
         covering = say(
-            "Every class of every factor appears in these {count} plots, the smallest such set found. If only a few plots can be "
+            "Every class of every factor appears in these {count} plots, the smallest such set found. If only "
+            "a few plots can be "
             "measured, start with these; a few dozen drawn at random will still do better.",
             count=len(tables["plot_plan"]),
         )
         plan = [covering, Listing(tables["plot_plan"], headings=False)]
-    method = [say("Where there is an age, the candidates learn a multiplier of one growth curve through zero.")] * (found.model.method == "auto")
+    method = [say("Where there is an age, the candidates learn a multiplier of one growth curve through zero.")] * (
+        found.model.method == "auto"
+    )
     return [
         Section(say("Yield table"), _yield_table(found, target) if "yield_table" in tables else []),
         common.errors(found),
         common.effects(found, target),
         common.comparison(found, "oaa"),
-        Section(say("Class coefficients"), [Listing(tables["class_coefficients"], most=80)] if "class_coefficients" in tables else []),
+        Section(
+            say("Class coefficients"),
+            [Listing(tables["class_coefficients"], most=80)] if "class_coefficients" in tables else [],
+        ),
         Section(say("Regressions"), [Listing(tables["regressions"], most=80)] if "regressions" in tables else []),
         Section(say("Studies"), _studies(tables)),
         Section(say("Which plots to measure"), plan),
         common.data_notes(found),
-        Section(say("Method"), [*common.blend_method(found), *method, say("Overall average accuracy is OAA = (1 − RMSE / mean) × 100%.")]),
+        Section(
+            say("Method"),
+            [
+                *common.blend_method(found),
+                *method,
+                say("Overall average accuracy is OAA = (1 − RMSE / mean) × 100%."),
+            ],
+        ),
     ]
 
 
@@ -44,14 +57,29 @@ def _yield_table(found: Findings, target: str) -> list[Any]:
     parts = {name: table[table["class"] == name] for name in shown["class"]}
     for (name, part), colour in zip(parts.items(), [INK, *SERIES], strict=False):
         within = part[~part.extrapolated]
-        growth.line(within.age, within["yield"], colour, name if colour == INK else short(name), linewidth=2.2 if colour == INK else 1.3)
+        growth.line(
+            within.age,
+            within["yield"],
+            colour,
+            name if colour == INK else short(name),
+            linewidth=2.2 if colour == INK else 1.3,
+        )
         increment.line(within.age, within.mean_annual_increment, colour, linewidth=2.2 if colour == INK else 1.3)
     wide = pd.DataFrame({name: part["yield"].where(~part.extrapolated).to_numpy() for name, part in parts.items()})
     wide.columns = pd.Index(list(parts), dtype=object)
     wide.insert(0, age, table.age.unique())
-    how = say("A smooth curve through zero, fitted to the model's mean over each class's own plots. Ages beyond a class's plots are left blank.")
+    how = say(
+        "A smooth curve through zero, fitted to the model's mean over each class's own plots. Ages beyond a "
+        "class's plots are left blank."
+    )
     split = [say("The classes are those of {name}.", name=found.views["by"])] * bool(found.views["by"])
-    return [how, *split, Figures([growth, increment], wide=True), Listing(wide, headings=False), Listing(peaks)]
+    return [
+        how,
+        *split,
+        Figures([growth, increment], wide=True),
+        Listing(wide, headings=False),
+        Listing(peaks),
+    ]
 
 
 def _studies(tables: dict[str, pd.DataFrame]) -> list[Any]:
@@ -61,8 +89,14 @@ def _studies(tables: dict[str, pd.DataFrame]) -> list[Any]:
         ("study_passes", "passes", say("Accuracy by passes"), say("Passes")),
     ):
         if (table := tables.get(name)) is not None:
-            chart = Chart(title, label, oaa).line(table[column], table.fit_oaa, AMBER, say("fitting")).line(table[column], table.test_oaa, GREEN, say("test"))
-            charts.append(chart.add(lambda ax, t: ax.set_xscale("log") or ax.xaxis.set_major_formatter("{x:g}")) if column == "passes" else chart)
+            chart = (
+                Chart(title, label, oaa)
+                .line(table[column], table.fit_oaa, AMBER, say("fitting"))
+                .line(table[column], table.test_oaa, GREEN, say("test"))
+            )
+            if column == "passes":
+                chart.add(lambda ax, t: ax.set_xscale("log")).add(lambda ax, t: ax.xaxis.set_major_formatter("{x:g}"))
+            charts.append(chart)
     if (table := tables.get("study_rates")) is not None:
         charts.append(Chart(say("Test accuracy by learning rate and momentum"), say("Momentum"), oaa, "lower left"))
         for (rate, part), colour in zip(table.groupby("learning_rate"), SERIES, strict=False):
@@ -72,7 +106,15 @@ def _studies(tables: dict[str, pd.DataFrame]) -> list[Any]:
     if (table := tables.get("study_samples")) is not None:
         charts.append(Chart(say("Test accuracy by sample size"), say("Plots"), oaa, "lower right"))
         for (name, part), colour in zip(table[table["sample"] == "random"].groupby("candidate"), SERIES, strict=False):
-            charts[-1].line(part.plots, part.test_oaa.where(part.test_oaa > -25), colour, name, marker="o", markersize=3)
+            charts[-1].line(
+                part.plots, part.test_oaa.where(part.test_oaa > -25), colour, name, marker="o", markersize=3
+            )
         grid = table.pivot(index=["sample", "plots"], columns="candidate", values="test_oaa").reset_index()
-        listings += [say("Test accuracy by sample size, as the mean of the draws. A blank means that the model was not estimable."), Listing(grid)]
+        listings += [
+            say(
+                "Test accuracy by sample size, as the mean of the draws. A blank means that the model was not "
+                "estimable."
+            ),
+            Listing(grid),
+        ]
     return [Figures(charts, wide=True), *listings] if charts else []

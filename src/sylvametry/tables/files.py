@@ -59,7 +59,9 @@ def frame_grid(frame: pd.DataFrame) -> Grid:
 
 def unreadable(path: Path, error: Exception) -> DataError:
     reason = str(error.__cause__ or error).strip()[:300]
-    return DataError(say("{name} cannot be read; it may be damaged or cut short ({reason}).", name=path.name, reason=reason))
+    return DataError(
+        say("{name} cannot be read; it may be damaged or cut short ({reason}).", name=path.name, reason=reason)
+    )
 
 
 def _gunzipped(path: Path) -> bytes:
@@ -77,14 +79,18 @@ def _as_utf8(data: bytes, encoding: str | None) -> bytes:
     if encoding is None:
         import chardet
 
-        encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1, compat_names=False)["encoding"]
+        encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1, compat_names=False)[
+            "encoding"
+        ]
     try:
         text = data.decode(encoding or "utf-8").lstrip("\ufeff").rstrip("\x1a\0")
     except (UnicodeError, LookupError) as error:
         message = "The file is not {encoding} text. If it is a table, name its encoding with --encoding."
         raise DataError(say(message, encoding=encoding or "plain")) from error
     if "\0" in text:
-        raise DataError(say("The file holds binary data, not a text table. Check its format and the ending of its name."))
+        raise DataError(
+            say("The file holds binary data, not a text table. Check its format and the ending of its name.")
+        )
     return text.encode()
 
 
@@ -123,12 +129,21 @@ def _delimited(data: bytes, relevance: Relevance) -> Grid:
         data, separator = data.replace("，".encode(), b","), ","
     try:
         body = pd.read_csv(
-            io.BytesIO(data), sep=separator, header=None, names=range(width), skiprows=top, dtype=object,
-            na_filter=False, skip_blank_lines=False, skipinitialspace=True,
-        ).iloc[1:]  # fmt: skip
+            io.BytesIO(data),
+            sep=separator,
+            header=None,
+            names=range(width),
+            skiprows=top,
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        ).iloc[1:]
     except pd.errors.ParserError as error:
         reason = str(error).split("error: ")[-1].strip()
-        raise DataError(say("The rows do not line up ({reason}). Look for a stray quote or separator.", reason=reason)) from error
+        raise DataError(
+            say("The rows do not line up ({reason}). Look for a stray quote or separator.", reason=reason)
+        ) from error
     names = rows[top]
     widths = Counter(len(row) for row in rows[top + 1 :] if row)
     if separator == " " and list(widths) == [len(names) + 1]:  # R writes no name over its row names.
@@ -148,7 +163,13 @@ def _workbook(path: Path, relevance: Relevance, sheet: str | None) -> Grid:
             _check_unpacked_size(path)
         with CalamineWorkbook.from_path(path) as book:
             if sheet is not None and sheet not in book.sheet_names:
-                raise DataError(say("--sheet: there is no {sheet!r}; found {found}.", sheet=sheet, found=listed(book.sheet_names)))
+                raise DataError(
+                    say(
+                        "--sheet: there is no {sheet!r}; found {found}.",
+                        sheet=sheet,
+                        found=listed(book.sheet_names),
+                    )
+                )
             found = {}
             for name in [sheet] if sheet else book.sheet_names:
                 page = book.get_sheet_by_name(name)
@@ -160,7 +181,12 @@ def _workbook(path: Path, relevance: Relevance, sheet: str | None) -> Grid:
                 raise DataError(say("The table is empty, or has no row of column names."))
             best = [name for name in found if found[name][0] == max(entry[0] for entry in found.values())]
             if len(best) > 1:
-                raise DataError(say("Several sheets could hold the table: {found}. Choose one with --sheet.", found=listed(best)))
+                raise DataError(
+                    say(
+                        "Several sheets could hold the table: {found}. Choose one with --sheet.",
+                        found=listed(best),
+                    )
+                )
             _, top, names, page = found[best[0]]
             limits.within(len(names), limits.COLUMNS, say("columns"))
             cells: Any = page.to_python(skip_empty_area=False)

@@ -21,7 +21,10 @@ def joined(parts: list[pd.Categorical]) -> pd.Categorical:
     for part in parts:
         _, first, codes = np.unique(codes * (len(part.categories) + 1) + part.codes + 1, True, True)
     names = [np.append(part.categories, "")[part.codes[first]] for part in parts]
-    labels = pd.Index([" / ".join(name.replace(" / ", "/") for name in row) for row in zip(*names, strict=True)], dtype=object)
+    labels = pd.Index(
+        [" / ".join(name.replace(" / ", "/") for name in row) for row in zip(*names, strict=True)],
+        dtype=object,
+    )
     return pd.Categorical.from_codes(np.where(parts[-1].codes < 0, -1, codes), labels).remove_unused_categories()
 
 
@@ -83,8 +86,10 @@ def _refuse_hidden_restart(table: Table, names: list[str]) -> None:
         outer = column.labels.codes
         runs = (moves | (outer[1:] != outer[:-1])).sum() + 1
         whole_runs = runs == moves.sum() + 1 == len(key_of(table, [name, *names]).categories)
-        if whole_runs and share_split(key, outer) > 0.3 and not any(
-            share_split(key, table[other].labels.codes) > 0.3 for other in table.with_role("visit")
+        if (
+            whole_runs
+            and share_split(key, outer) > 0.3
+            and not any(share_split(key, table[other].labels.codes) > 0.3 for other in table.with_role("visit"))
         ):
             message = (
                 "Values of {key} recur under each value of {outer!r}. If those are different plots, pass "

@@ -18,9 +18,10 @@ def find_header(rows: list[list[str]], relevance: Callable[[list[str]], float]) 
     filled = [[cell for cell in map(str.strip, row) if cell] for row in rows]
     usual = np.median([len(row) for row in filled if row] or [0])
     wordy = [
-        i for i, row in enumerate(filled[:HEADER_SEARCH])
+        i
+        for i, row in enumerate(filled[:HEADER_SEARCH])
         if row and len(row) >= 0.6 * usual and 2 * sum(bool(_NUMBER.match(cell)) for cell in row) <= len(row)
-    ]  # fmt: skip
+    ]
     if not wordy:
         return None
     best = max(wordy, key=lambda i: (relevance(rows[i]), -i))
@@ -52,7 +53,9 @@ def other_rows(columns: dict[str, Column], given: list[str]) -> tuple[np.ndarray
         first &= column.where(lambda text: not text, exact=True)
     if len(parts) > 2:
         start = parts[0]
-        remark = (filled == 1) & start.where(lambda text: text.startswith("#") or len(text) > 12 or ":" in text or "：" in text, exact=True)
+        remark = (filled == 1) & start.where(
+            lambda text: text.startswith("#") or len(text) > 12 or ":" in text or "：" in text, exact=True
+        )
         last = np.flatnonzero(filled > 1).max(initial=-1)
         aside |= remark & ((np.arange(len(aside)) > last) | start.where(lambda text: text.startswith("#"), exact=True))
     return np.asarray(filled == 0), aside

@@ -17,7 +17,14 @@ PACKING_RATIO, PACKING_FLOOR = 200, 50_000_000
 
 def within(count: int, limit: int, what: Text) -> None:
     if count > limit:
-        raise DataError(say("Too many {what}: {count:,}, where the limit is {limit:,}.", what=what, count=count, limit=limit))
+        raise DataError(
+            say(
+                "Too many {what}: {count:,}, where the limit is {limit:,}.",
+                what=what,
+                count=count,
+                limit=limit,
+            )
+        )
 
 
 def unpacked_within(size: int, packed: int) -> None:

@@ -21,7 +21,12 @@ def refuse_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
     sources = list(inputs)
     for target in targets:
         if _among(target, sources):
-            raise DataError(say("{path} is an input, and an output would replace it. Choose another --out.", path=str(target)))
+            raise DataError(
+                say(
+                    "{path} is an input, and an output would replace it. Choose another --out.",
+                    path=str(target),
+                )
+            )
 
 
 def check_folder(folder: Path, inputs: Iterable[Path] = ()) -> None:
@@ -29,7 +34,10 @@ def check_folder(folder: Path, inputs: Iterable[Path] = ()) -> None:
     sources = list(inputs)
     for name in _manifest(folder / MANIFEST):
         if _among(folder / name, sources):
-            message = "{path} is an input, and belongs to the earlier results that this run would replace. Choose another --out."
+            message = (
+                "{path} is an input, and belongs to the earlier results that this run would replace. Choose "
+                "another --out."
+            )
             raise DataError(say(message, path=str(folder / name)))
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
@@ -73,7 +81,9 @@ def _swap(folder: Path, stage: Path, names: list[str], earlier: list[str]) -> No
         if name not in earlier and (folder / name).exists():
             spare = next(p for n in range(1, 10**6) if not (p := folder / f"kept-{n}-{name}").exists())
             (folder / name).rename(spare)
-            monitor().notice(say("{name} was not from an earlier run, and is kept as {spare}.", name=name, spare=spare.name))
+            monitor().notice(
+                say("{name} was not from an earlier run, and is kept as {spare}.", name=name, spare=spare.name)
+            )
     aside = folder / ASIDE
     aside.mkdir()
     try:

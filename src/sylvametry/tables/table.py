@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..options import Reading
 from ..text import DataError, Text, listed, say
-from . import limits, layout
+from . import layout, limits
 from .cells import Column
 from .files import Grid, frame_grid, read_grid
 from .words import VOCABULARY, header, key, tidy, unit_named
@@ -68,7 +68,12 @@ class Table:
             self.remarks.append(say("Row {row} gives units.", row=int(self.lines[first])))
             empty[first] = True
         if aside.any():
-            self.remarks.append(say("Left out as totals, notes or repeated headers: row {rows}.", rows=listed(self.lines[aside])))
+            self.remarks.append(
+                say(
+                    "Left out as totals, notes or repeated headers: row {rows}.",
+                    rows=listed(self.lines[aside]),
+                )
+            )
         if (empty | aside).any():
             self.lines = self.lines[~(empty | aside)]
             for column in self.columns.values():
@@ -93,7 +98,9 @@ class Table:
         if found:
             self.units |= found
             pairs = listed(f"{name} = {unit}" for name, unit in found.items())
-            self.remarks.append(say("These are the US inventory's headers, so its units are taken: {pairs}.", pairs=pairs))
+            self.remarks.append(
+                say("These are the US inventory's headers, so its units are taken: {pairs}.", pairs=pairs)
+            )
         return True
 
     def match(self, name: str) -> str | None:
@@ -107,7 +114,14 @@ class Table:
     def column(self, name: str, flag: str) -> str:
         found = self.match(name)
         if found is None:
-            raise DataError(say("{flag}: there is no column {name!r}; found {found}.", flag=flag, name=name, found=listed(self.columns, 40)))
+            raise DataError(
+                say(
+                    "{flag}: there is no column {name!r}; found {found}.",
+                    flag=flag,
+                    name=name,
+                    found=listed(self.columns, 40),
+                )
+            )
         return found
 
     def named(self, names: str | Sequence[str] | None, flag: str) -> list[str]:
@@ -174,7 +188,9 @@ class Table:
         if not column.numeric and 2 * column.typos.sum() > np.isfinite(column.numbers()).sum():
             row = int(column.typos.argmax())
             message = "Column {name!r} should hold numbers, but row {row} has {value!r}."
-            raise DataError(say(message, name=name, row=int(self.lines[row]), value=column.texts[column.codes[row]][:60]))
+            raise DataError(
+                say(message, name=name, row=int(self.lines[row]), value=column.texts[column.codes[row]][:60])
+            )
         self.name_typos([name])
         return column.numbers()
 
@@ -184,7 +200,13 @@ class Table:
             column = self[name]
             if len(rows := np.flatnonzero(column.typos)):
                 cells = listed((f"{self.lines[row]} ({column.texts[column.codes[row]]})" for row in rows[:9]), 8)
-                self.remarks.append(say("Column {name!r} is not a number in row {cells}; read as missing.", name=name, cells=cells))
+                self.remarks.append(
+                    say(
+                        "Column {name!r} is not a number in row {cells}; read as missing.",
+                        name=name,
+                        cells=cells,
+                    )
+                )
 
     def as_text(self) -> pd.DataFrame:
         """Every cell as given, ready to be written."""

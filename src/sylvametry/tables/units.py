@@ -1,5 +1,7 @@
 """Conversion between units of one quantity."""
 
+from typing import Any
+
 import numpy as np
 
 from ..text import DataError, one_of, say
@@ -15,7 +17,7 @@ def checked_unit(text: str, like: str, flag: str) -> str:
     return one_of(unit_named(text) or text, units_like(like), flag)
 
 
-def convert(values: np.ndarray, source: str | None, wanted: str | None, column: str = "") -> np.ndarray:
+def convert(values: Any, source: str | None, wanted: str | None, column: str = "") -> Any:
     if source is None or wanted is None or source == wanted:
         return values
     if source not in units_like(wanted):

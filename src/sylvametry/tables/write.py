@@ -1,5 +1,8 @@
 """Write tables that open legibly in Excel, and in which text stays text."""
 
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +20,9 @@ SHEET_ROWS = 1_048_575
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     if path.suffix.lower() == ".xlsx":
-        _write_workbook(frame, path)
+        limits.within(len(frame), SHEET_ROWS, say("rows for a workbook"))
+        with workbook(path) as book:
+            write_sheet(book, "sylvametry", frame)
         return
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
     # The byte-order mark is what makes Excel on a Chinese Windows read UTF-8.
@@ -63,11 +68,20 @@ def _formatter(column: pd.Series) -> Any:
     return lambda rows: texts[codes[rows]].tolist()
 
 
-def workbook(path: Path) -> Any:
+@contextmanager
+def workbook(path: Path) -> Iterator[Any]:
     import xlsxwriter
 
-    plain = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True, "in_memory": True}
-    return xlsxwriter.Workbook(path, plain)
+    plain = {
+        "strings_to_formulas": False,
+        "strings_to_urls": False,
+        "nan_inf_to_errors": True,
+        "in_memory": True,
+    }
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, plain) as book:
+        yield book
+    path.write_bytes(buffer.getvalue())
 
 
 def write_sheet(book: Any, name: str, frame: pd.DataFrame) -> None:
@@ -79,18 +93,9 @@ def write_sheet(book: Any, name: str, frame: pd.DataFrame) -> None:
     for i, title in enumerate(frame.columns):
         column = frame.iloc[:, i]
         cells = column.astype(object).where(column.notna(), None).tolist()
-        plain = [c if c is None or isinstance(c, float | str) or (isinstance(c, int) and abs(c) < 1e11) else str(c) for c in cells]
+        plain = [
+            c if c is None or isinstance(c, float | str) or (isinstance(c, int) and abs(c) < 1e11) else str(c)
+            for c in cells
+        ]
         sheet.write_column(1, i, plain)
         sheet.set_column(i, i, max(11, len(str(title)) + 3))
-
-
-def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
-    from xlsxwriter.exceptions import FileCreateError
-
-    limits.within(len(frame), SHEET_ROWS, say("rows for a workbook"))
-    book = workbook(path)
-    write_sheet(book, "sylvametry", frame)
-    try:
-        book.close()
-    except FileCreateError as error:
-        raise error.args[0] from error

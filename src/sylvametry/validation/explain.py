@@ -26,7 +26,10 @@ def importance(fits: list[Predict], X: np.ndarray, y: np.ndarray, folds: Folds, 
         return (fits[fold](copies.reshape(-1, inputs)).reshape(inputs + 1, -1) - y[rows[mine]]) ** 2
 
     errors = np.hstack(spread(squares, range(len(fits))))
-    groups, rmse = folds.groups[rows[np.argsort(folds.of_row[rows], kind="stable")]], np.sqrt(errors.mean(axis=1))
+    groups, rmse = (
+        folds.groups[rows[np.argsort(folds.of_row[rows], kind="stable")]],
+        np.sqrt(errors.mean(axis=1)),
+    )
     doubt = [mean_error(row - errors[0], groups) for row in errors[1:]]
     return np.array([rmse[1:] - rmse[0], doubt / (rmse[1:] + rmse[0] + 1e-300)])
 

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from ..learners.forms import NotEstimable
-from ..text import DataError, Text, say
+from ..text import DataError, say
 from ..work import spread
 
 Fitted = TypeVar("Fitted")
@@ -58,16 +58,20 @@ def make_folds(groups: np.ndarray, count: int, seed: int, every: bool = False) -
 class CrossFit(Generic[Fitted]):
     by_fold: dict[str, list[Fitted]]
     final: dict[str, Fitted]  # fitted on all rows
-    dropped: dict[str, Text]
+    dropped: dict[str, str]
 
     def require(self, method: str) -> None:
         if method in self.dropped:
-            raise DataError(say("--method {method} cannot be fitted: it {reason}.", method=method, reason=self.dropped[method]))
+            raise DataError(
+                say(
+                    "--method {method} cannot be fitted: it {reason}.",
+                    method=method,
+                    reason=self.dropped[method],
+                )
+            )
 
 
-def cross_fit(
-    candidates: Mapping[str, Callable[[int], Fitted]], folds: Folds, final: list[str]
-) -> CrossFit[Fitted]:
+def cross_fit(candidates: Mapping[str, Callable[[int], Fitted]], folds: Folds, final: list[str]) -> CrossFit[Fitted]:
     """Fit each candidate to each fold's training rows, and those named in `final` to all rows.
 
     A candidate that cannot be estimated in some fold is dropped, with its reason.

@@ -5,8 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from ..text import Text
-
 
 def accuracy(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """RMSE, MAE, bias, R², relative MAE and overall average accuracy, (1 - RMSE / mean) × 100."""
@@ -45,19 +43,31 @@ def has_skill(observed: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -
 
 
 def score_table(
-    target: str, observed: np.ndarray, predicted: Mapping[str, np.ndarray], groups: np.ndarray, delivered: str,
-    dropped: Mapping[str, Text],
-) -> pd.DataFrame:  # fmt: skip
+    target: str,
+    observed: np.ndarray,
+    predicted: Mapping[str, np.ndarray],
+    groups: np.ndarray,
+    delivered: str,
+    dropped: Mapping[str, str],
+) -> pd.DataFrame:
     """One row per candidate: the delivered one first, then the others from best to worst."""
     rows = []
     for name, values in predicted.items():
         error, scores = values - observed, accuracy(observed, values)
         same = not differs(error, predicted[delivered] - observed, groups)
-        rows.append({
-            "target": target, "candidate": name, "delivered": name == delivered, "rows": len(observed),
-            "rmse": scores["rmse"], "rmse_se": mean_error(error**2, groups) / (2 * scores["rmse"] or 1), **scores,
-            "tied_with_delivered": same, "note": "",
-        })  # fmt: skip
+        rows.append(
+            {
+                "target": target,
+                "candidate": name,
+                "delivered": name == delivered,
+                "rows": len(observed),
+                "rmse": scores["rmse"],
+                "rmse_se": mean_error(error**2, groups) / (2 * scores["rmse"] or 1),
+                **scores,
+                "tied_with_delivered": same,
+                "note": "",
+            }
+        )
     rows.sort(key=lambda row: (not row["delivered"], row["rmse"]))
     rows += [{"target": target, "candidate": name, "delivered": False, "note": why} for name, why in dropped.items()]
     table = pd.DataFrame(rows)

@@ -77,13 +77,18 @@ def fit_curves(name: str, trees: Trees, species: int, plots: bool, dominant: Dom
     above, parameters = trees.height - BREAST_HEIGHT, []
     top = dominant.of(trees)[trees.unit] if dominant else np.ones(len(above))
     for rows in sets:
-        d, t, h, n = trees.dbh[rows], top[rows], above[rows], np.ones(len(rows))
+        d, t, h, n = trees.dbh[rows], top[rows], above[rows], np.ones_like(rows)
         if len(rows) > 400 and not dominant:  # Classes 1% wide give the same fit at a fraction of the cost.
             _, bins, n = np.unique(np.round(100 * np.log(d)), return_inverse=True, return_counts=True)
             d, t, h = (mean_by(bins, values, len(n)) for values in (d, t, h))
         parameters.append(fit_equation(name, d, t, h, n))
     spread = Spread.usual(above, plots and not dominant)
-    return [with_spread(EquationCurves(spread, which, dominant, float(trees.dbh.mean()), name, np.array(parameters)), trees)]
+    return [
+        with_spread(
+            EquationCurves(spread, which, dominant, float(trees.dbh.mean()), name, np.array(parameters)),
+            trees,
+        )
+    ]
 
 
 def with_spread(curves: Curves, trees: Trees) -> Curves:

@@ -14,7 +14,7 @@ from .trees import SIZE, Trees
 BUMPS = np.arange(-2.0, 3.0)  # centres of the smooth terms, in standard deviations
 SPECIES_TERMS = 3
 LEAST_BEND = 0.01
-LEAST_ABOVE = 1e-3
+LEAST_ABOVE, MOST_ABOVE = 1e-3, 400.0
 
 
 class Equation(NamedTuple):
@@ -81,12 +81,13 @@ class StandTerms(Saved):
 
     def matrix(self, stands: np.ndarray) -> np.ndarray:
         z = (self.held(stands) - self.centre) / self.scale
-        parts = [np.ones((len(z), 1)), z]
-        if self.smooth:
-            parts += [np.exp(-0.5 * (z[:, [i]] - BUMPS) ** 2) for i in range(z.shape[1])]
-            parts += [2 * np.tanh(z[:, :1] / 2) * np.tanh(z[:, 1:2] / 2)]
+        parts = [np.ones(len(z)), z, *self.smooth_terms(list(z.T))]
         parts += [stands[:, [c]] == np.arange(n) for c, n in zip(self.classes, self.class_counts, strict=True)]
-        return np.hstack(parts, dtype=float)
+        return np.column_stack(parts)
+
+    def smooth_terms(self, z: list[np.ndarray]) -> list[np.ndarray]:
+        bumps = [np.exp(-0.5 * (each - centre) ** 2) for each in z for centre in BUMPS]
+        return bumps + [2 * np.tanh(z[0] / 2) * np.tanh(each / 2) for each in z[1:2]] if self.smooth else []
 
 
 @dataclass
@@ -178,7 +179,7 @@ class SpeciesCurves(Curve):
             with np.errstate(all="ignore"):
                 value[rows] = self.above(curve, trees.dbh[rows], top[rows])
                 level[rows] = self.above(curve, np.array([self.reference]), top[rows[:1]])
-        level, value = (np.log(np.fmax(part, LEAST_ABOVE).clip(max=400)) for part in (level, value))
+        level, value = (np.log(np.fmax(part, LEAST_ABOVE).clip(max=MOST_ABOVE)) for part in (level, value))
         return level, value - level
 
 

@@ -121,9 +121,14 @@ def curve_at(level: np.ndarray, shape: np.ndarray, shifts: np.ndarray) -> tuple[
 
 
 def calibrate(
-    level: np.ndarray, shape: np.ndarray, above: np.ndarray, cells: Cells, spread: Spread,
-    doubt: np.ndarray | float = 0.0, learn: bool = False,
-) -> tuple[Effects, Spread]:  # fmt: skip
+    level: np.ndarray,
+    shape: np.ndarray,
+    above: np.ndarray,
+    cells: Cells,
+    spread: Spread,
+    doubt: np.ndarray | float = 0.0,
+    learn: bool = False,
+) -> tuple[Effects, Spread]:
     """Fit the effects to the trees whose height `above` breast height is known; `learn` their spread too."""
     known = np.isfinite(above)
     level, shape, above, of_tree = level[known], shape[known], above[known], cells.of_tree[known]
@@ -142,9 +147,14 @@ def calibrate(
 
 
 def relearn(
-    spread: Spread, sums: np.ndarray, cells: Cells, of_tree: np.ndarray, fitted: np.ndarray, tilt: np.ndarray,
+    spread: Spread,
+    sums: np.ndarray,
+    cells: Cells,
+    of_tree: np.ndarray,
+    fitted: np.ndarray,
+    tilt: np.ndarray,
     error: np.ndarray,
-) -> Spread:  # fmt: skip
+) -> Spread:
     """A few rounds of expectation-maximisation for the variances."""
     plot, cell, seen = spread.plot, spread.cell, sums[0, 0] > 0
     units = np.bincount(cells.unit, seen, cells.units) > 0

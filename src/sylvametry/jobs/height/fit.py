@@ -16,7 +16,7 @@ from ...text import DataError, listed, one_of, say
 from ...validation.folds import ALL, CrossFit, Folds, cross_fit
 from ...validation.intervals import conformal_bounds
 from ...validation.scores import accuracy, has_skill, score_table
-from ...work import spread
+from ...work import monitor, spread
 from ..findings import Findings, chosen_method, describe_folds, folds_for, no_skill, paths, single_threaded
 from ..inputs import Input
 from ..recipes import too_many_weights
@@ -30,7 +30,19 @@ from .tally import ROLES, Tally, TreeColumns, read_tally
 from .trees import GIVEN, Trees
 
 FEWEST_HEIGHTS = 5
-STAND_ROLES = ("dominant_height", "mean_height", "age", "basal_area", "stems", "site_index", "elevation", "latitude", "longitude", "slope", "soil_depth")
+STAND_ROLES = (
+    "dominant_height",
+    "mean_height",
+    "age",
+    "basal_area",
+    "stems",
+    "site_index",
+    "elevation",
+    "latitude",
+    "longitude",
+    "slope",
+    "soil_depth",
+)
 HEIGHTS_TRIED = (0, 1, 2, 3, 5, 10)
 MOST_STAND_CLASSES = 100
 
@@ -50,31 +62,60 @@ def fit_height(source: Source, options: Height) -> Findings:
     known = np.flatnonzero(np.isfinite(trees.height))
     known = known[np.lexsort([part[known] for part in (trees.height, trees.dbh, trees.species, trees.unit)])]
     if len(known) < FEWEST_HEIGHTS:
-        message = "Only {count} sound trees have a diameter, a height and, where plots are named, a plot; a curve needs {least}."
+        message = (
+            "Only {count} sound trees have a diameter, a height and, where plots are named, a plot; a curve needs "
+            "{least}."
+        )
         raise DataError(say(message, count=len(known), least=FEWEST_HEIGHTS))
+    monitor().understood(table)
     measured = trees.take(known)
     groups = np.zeros(len(known), int) if tally.plot is None else tally.plot.codes[rows[known]]
     uses_paper = method == "paper" or method in TRADITIONAL
     folds = folds_for(groups, options, paper.FOLDS if uses_paper else 5)
-    networks = paper.PaperFit(paper.RECIPE.overridden(options), len(model.group_names), options.seed, len(known)) if method == "paper" else None
+    networks = (
+        paper.PaperFit(paper.RECIPE.overridden(options), len(model.group_names), options.seed, len(known))
+        if method == "paper"
+        else None
+    )
     fits = cross_fit(_candidates(model, measured, folds, uses_paper, networks), folds, [method])
     fits.require(method)
 
     rng = np.random.default_rng(options.seed)
     counts = held_out.usual_counts(trees, tally.live[rows], rng)[np.unique(trees.unit[known])]
     tried = held_out.trials(measured, folds, folds.by_group, counts, rng)
-    results = dict(zip(fits.by_fold, spread(lambda each: held_out.predict(each, tried), fits.by_fold.values()), strict=True))
+    results = dict(
+        zip(
+            fits.by_fold,
+            spread(lambda each: held_out.predict(each, tried), fits.by_fold.values()),
+            strict=True,
+        )
+    )
     observed = measured.height[folds.scored]
     by_count = _by_count(fits.by_fold[method], measured, folds, options.seed)
     model = replace(model, curves=fits.final[method], bounds=_bounds(observed, results[method], by_count))
+    plain = held_out.trials(
+        measured if uses_paper else measured.plain(), folds, True, np.zeros(len(measured.stands), int), rng
+    )
+    model.rmse = accuracy(observed, results[method][0])["rmse"]
+    model.plain_rmse = (
+        model.rmse if uses_paper else accuracy(observed, held_out.predict(fits.by_fold[method], plain)[0])["rmse"]
+    )
     filled = model.fill(table, layout, tally, notes, trees, rows)
     if tally.unit is not None:
         model.known = KnownPlots.remember(list(tally.unit.categories), model.curves, trees, len(model.group_names))
 
     target, unit = layout.height or "", layout.height_unit
-    observed, predicted = convert(observed, "m", unit), {name: convert(r[0], "m", unit) for name, r in results.items()}
+    observed, predicted = (
+        convert(observed, "m", unit),
+        {name: convert(r[0], "m", unit) for name, r in results.items()},
+    )
     scores = score_table(target, observed, predicted, folds.groups[folds.scored], method, fits.dropped)
-    held = {"target": target, "row": rows[known][folds.scored], "observed": observed, "predicted": predicted[method]}
+    held = {
+        "target": target,
+        "row": rows[known][folds.scored],
+        "observed": observed,
+        "predicted": predicted[method],
+    }
     found = Findings(model, filled, scores, pd.DataFrame(held), [], [describe_folds(folds, layout.plot)])
     found.sources = paths(options.volume_equations, options.species_groups)
     _tell(found, results[method][2] if folds.by_group else None, unit)
@@ -106,11 +147,30 @@ def _outline(table: Table, layout: TreeColumns, tally: Tally, options: Height, m
     species = species if species and species.classes else None
     group_of, names = _species_groups(species, options.species_groups)
     given, top = _stand_inputs(table, layout, tally, options, training)
-    counts = np.bincount(tally.unit.codes[(tally.unit.codes >= 0) & (tally.dbh > 0)], minlength=1) if tally.unit is not None else np.ones(1)
+    counts = (
+        np.bincount(tally.unit.codes[(tally.unit.codes >= 0) & (tally.dbh > 0)], minlength=1)
+        if tally.unit is not None
+        else np.ones(1)
+    )
     # A handful of trees says little about a plot of the kind that holds a hundred.
     fewest = int(np.clip(np.median(counts) // 4, 3, 10))
     diameters = Input(layout.dbh, "number", "cm").trained_on(tally.dbh[training])
-    return HeightModel("height", method, options.seed, layout, species, group_of, names, given, top, diameters, fewest, [], np.zeros((2, 2)), None)
+    return HeightModel(
+        "height",
+        method,
+        options.seed,
+        layout,
+        species,
+        group_of,
+        names,
+        given,
+        top,
+        diameters,
+        fewest,
+        [],
+        np.zeros((2, 2)),
+        None,
+    )
 
 
 def _species_groups(species: Input | None, source: Source | None) -> tuple[np.ndarray, list[str]]:
@@ -122,20 +182,29 @@ def _species_groups(species: Input | None, source: Source | None) -> tuple[np.nd
         first = listing.find(None, "--species-groups", "species") or listing.column(species.name, "--species-groups")
         second = listing.match("group") or listing.match("树种组") or listing.column("group", "--species-groups")
         spelled = [*listing[second].spellings(), None]
-        pairs = {(name, spelled[code]) for name, code in zip(listing[first].labels, listing[second].labels.codes, strict=True)}
+        pairs = {
+            (name, spelled[code])
+            for name, code in zip(listing[first].labels, listing[second].labels.codes, strict=True)
+        }
         if len(lookup := dict(pairs)) < len(pairs):
             twice = sorted({name for name, group in pairs if lookup[name] != group})
-            raise DataError(say("{flag}: {names} is listed more than once.", flag="--species-groups", names=listed(twice)))
+            raise DataError(
+                say("{flag}: {names} is listed more than once.", flag="--species-groups", names=listed(twice))
+            )
         names = [lookup.get(label) or name for label, name in zip(species.classes, names, strict=True)]
     codes, distinct = pd.factorize(np.array(names, object))
     return codes, list(distinct)
 
 
-def _stand_inputs(table: Table, layout: TreeColumns, tally: Tally, options: Height, training: np.ndarray) -> tuple[list[Input], int | None]:
+def _stand_inputs(
+    table: Table, layout: TreeColumns, tally: Tally, options: Height, training: np.ndarray
+) -> tuple[list[Input], int | None]:
     def of_plots(name: str) -> bool:
         if tally.unit is None:
             return True
-        return plots.plot_value(plots.value_codes(table, name), tally.unit.codes, len(tally.unit.categories)) is not None
+        return (
+            plots.plot_value(plots.value_codes(table, name), tally.unit.codes, len(tally.unit.categories)) is not None
+        )
 
     top = table.find(options.dominant_height, "--dominant-height", "dominant_height")
     classes = table.named(options.categorical, "--categorical")
@@ -146,9 +215,9 @@ def _stand_inputs(table: Table, layout: TreeColumns, tally: Tally, options: Heig
             raise DataError(say("--inputs: {name!r} varies within plots, so it is not a stand column.", name=name))
     roles = STAND_ROLES if options.inputs is None and tally.unit is not None else ()
     customary = [name for role in roles[1:] for name in table.with_role(role)[:1]]
-    customary = [top] * (top is not None and options.inputs != "none") + customary
+    customary = [top, *customary] if top and options.inputs != "none" else customary
     given = []
-    for name in dict.fromkeys([*filter(None, customary), *asked]):
+    for name in dict.fromkeys([*customary, *asked]):
         if name not in asked and not (table[name].numeric and not table[name].ambiguous and of_plots(name)):
             continue
         each = Input.describe(table, name, name in classes or header(name).role == "aspect", training)
@@ -158,7 +227,7 @@ def _stand_inputs(table: Table, layout: TreeColumns, tally: Tally, options: Heig
             given.append(each.trained_on(values))
             if name == top:  # In metres, as the paper's equations take it.
                 unit = table.units[name] or layout.height_unit
-                given[-1] = replace(each, unit="m").trained_on(convert(values, unit, "m", name))
+                given[-1] = replace(each, unit="m", unstated=unit).trained_on(convert(values, unit, "m", name))
     return given, next((GIVEN + i for i, each in enumerate(given) if each.name == top), None)
 
 
@@ -170,7 +239,13 @@ def _candidates(
     def fit(name: str, fold: int) -> list[Curve]:
         trees = measured.take(folds.training(fold))
         if name == "auto":
-            return fit_default(trees, model.given, species, has_plots, None if fold == ALL else measured.stands)
+            return fit_default(
+                trees,
+                model.given,
+                species,
+                has_plots,
+                None if fold == ALL else np.vstack([measured.stands, measured.plain().stands]),
+            )
         dominant = paper.fit_dominant(trees, model.top) if uses_paper else None
         if name == "paper" and networks and dominant:
             return networks(trees, dominant)
@@ -207,7 +282,9 @@ def _tell(found: Findings, calibrating: np.ndarray | None, unit: str) -> None:
     found.answer.append(say(message, filled=counts["predicted"], measured=counts["measured"]))
     if counts[""]:
         found.answer.append(say("{count:,} rows have no height, for want of a diameter.", count=counts[""]))
-    message = "A filled height is typically off by {rmse:.2f} {unit} (held-out RMSE; R² {r2:.2f}, bias {bias:+.2f} {unit})."
+    message = (
+        "A filled height is typically off by {rmse:.2f} {unit} (held-out RMSE; R² {r2:.2f}, bias {bias:+.2f} {unit})."
+    )
     found.answer.append(say(message, rmse=best.rmse, unit=unit, r2=best.r2, bias=best.bias))
     if calibrating is not None:
         low, middle, high = np.quantile(calibrating, [0.05, 0.5, 0.95], method="nearest").astype(int)
@@ -226,7 +303,10 @@ def _add_plots(found: Findings, tally: Tally, options: Height) -> None:
     if options.volume_equations is not None:
         volume = added["volume_m3"] = plots.tree_volumes(options.volume_equations, table, layout, tally.dbh, filled)
     elif name := next((n for n in table.with_role("volume") if table.units[n] == "m3"), None):
-        of_trees = tally.unit is None or plots.plot_value(plots.value_codes(table, name), tally.unit.codes, len(tally.unit.categories)) is None
+        of_trees = (
+            tally.unit is None
+            or plots.plot_value(plots.value_codes(table, name), tally.unit.codes, len(tally.unit.categories)) is None
+        )
         volume = table.numbers(name) if of_trees else None
         table.chose(say("tree volume"), name if of_trees else None, "m3")
     found.tables["plots"], remarks = plots.summarise(table, layout, tally, filled, volume, options.dominant_rule)
@@ -234,9 +314,14 @@ def _add_plots(found: Findings, tally: Tally, options: Height) -> None:
 
 
 def _add_paper(
-    found: Findings, model: HeightModel, fits: CrossFit[list[Curve]], measured: Trees, folds: Folds,
-    results: dict[str, np.ndarray], networks: paper.PaperFit | None,
-) -> None:  # fmt: skip
+    found: Findings,
+    model: HeightModel,
+    fits: CrossFit[list[Curve]],
+    measured: Trees,
+    folds: Folds,
+    results: dict[str, np.ndarray],
+    networks: paper.PaperFit | None,
+) -> None:
     found.tables["paper_comparison"] = views.paper_comparison(model, fits.by_fold, measured, folds, results)
     curves = model.curves[0]
     if networks and networks.searches and isinstance(curves, NetworkCurves):
@@ -245,5 +330,7 @@ def _add_paper(
         search = found.tables["size_search"] = pd.concat(tables, ignore_index=True)[["group", *networks.searches[0]]]
         found.views["networks"] = dict(zip(names, curves.networks, strict=True))
         if len(bent := search[search.chosen & (search.share_distorted > 0.5)]):
-            found.warnings.append(say("Even the smallest network mostly distorts for: {groups}.", groups=listed(bent.group)))
+            found.warnings.append(
+                say("Even the smallest network mostly distorts for: {groups}.", groups=listed(bent.group))
+            )
         found.warnings += too_many_weights(2, len(curves.networks[-1].biases), len(measured.dbh))

@@ -39,7 +39,9 @@ def trials(measured: Trees, folds: Folds, by_plot: bool, counts: np.ndarray, rng
     if by_plot:
         return [_by_plot(measured, folds.held(fold), counts, rng) for fold in range(folds.run)]
     hidden = [folds.held(fold) for fold in range(folds.run)]
-    blanked = [replace(measured, height=np.where(folds.of_row == fold, np.nan, measured.height)) for fold in range(folds.run)]
+    blanked = [
+        replace(measured, height=np.where(folds.of_row == fold, np.nan, measured.height)) for fold in range(folds.run)
+    ]
     return [Trial(trees, rows, rows, np.ones(len(rows), int)) for trees, rows in zip(blanked, hidden, strict=True)]
 
 
@@ -69,5 +71,8 @@ def _ranges(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def predict(fits: list[list[Curve]], tried: list[Trial]) -> np.ndarray:
     """Height, standard deviation and calibration count of the scored trees, in the order of their rows."""
-    parts = [np.vstack([heights(curves, t.trees)[:2, t.scored], t.calibrating]) for curves, t in zip(fits, tried, strict=True)]
+    parts = [
+        np.vstack([heights(curves, t.trees)[:2, t.scored], t.calibrating])
+        for curves, t in zip(fits, tried, strict=True)
+    ]
     return np.hstack(parts)[:, np.argsort(np.concatenate([trial.rows for trial in tried]))]

@@ -15,7 +15,18 @@ from ...text import say
 from ...work import monitor
 from ..inputs import Input
 from . import effects as plot
-from .curves import BUMPS, LEAST_BEND, SPECIES_TERMS, Curve, StandCurve, StandTerms, bend, cell_parameters, korf_shape, steepness
+from .curves import (
+    BUMPS,
+    LEAST_BEND,
+    SPECIES_TERMS,
+    Curve,
+    StandCurve,
+    StandTerms,
+    bend,
+    cell_parameters,
+    korf_shape,
+    steepness,
+)
 from .trees import GIVEN, RANGE, SIZE, Trees
 
 STEPS, SETTLED, LONGEST_STEP = 20, 2e-3, 0.7
@@ -75,7 +86,13 @@ class _Layout:
         self.offset = 3 * (terms + np.cumsum(self.width) - self.width)
         self.used = np.broadcast_to(np.arange(self.first) < self.width[:, None, None], (len(counts), 3, self.first))
         smooth = [linear] * (stand.smooth * (len(BUMPS) * (linear - 1) + (linear > 2)))
-        kinds = np.concatenate([np.arange(linear), smooth, np.repeat(np.arange(len(stand.classes)), stand.class_counts) + linear + 1])
+        kinds = np.concatenate(
+            [
+                np.arange(linear),
+                smooth,
+                np.repeat(np.arange(len(stand.classes)), stand.class_counts) + linear + 1,
+            ]
+        )
         span = int(kinds.max()) + 1 + self.first
         shared = np.arange(3)[:, None] * span + kinds
         own = np.broadcast_to(np.arange(1, 4)[:, None] * span - self.first + np.arange(self.first), self.used.shape)
@@ -93,12 +110,18 @@ class _Layout:
 def _fit(trees: Trees, stand: StandTerms, species: int, plots: bool) -> StandCurve:
     above, terms = trees.height - plot.BREAST_HEIGHT, stand.matrix(trees.stands)
     cells = plot.cells_of(trees.unit, trees.species, len(trees.stands))
-    layout = _Layout(stand, terms.shape[1], np.append(np.bincount(trees.species[trees.species >= 0], minlength=species), 0))
+    layout = _Layout(
+        stand, terms.shape[1], np.append(np.bincount(trees.species[trees.species >= 0], minlength=species), 0)
+    )
     prior = np.zeros(len(layout.penalty))
     reference = float(np.log(trees.dbh.mean()))
     curve = StandCurve(plot.Spread.usual(above, plots), stand, reference, *layout.split(prior), np.zeros(species + 1))
     x = np.log(trees.dbh) - curve.log_reference(trees.stands)[trees.unit]
-    prior[: 3 * layout.terms : layout.terms] = np.log(above.mean()) - USUAL_SLOPE * x.mean(), np.log(USUAL_SLOPE), 0.6
+    prior[: 3 * layout.terms : layout.terms] = (
+        np.log(above.mean()) - USUAL_SLOPE * x.mean(),
+        np.log(USUAL_SLOPE),
+        0.6,
+    )
     if stand.numbers[:1] == [SIZE]:
         prior[1] = USUAL_SLOPE * stand.scale[0]
     beta, variance, spread = prior.copy(), layout.usual, curve.spread
@@ -147,9 +170,15 @@ def _fit(trees: Trees, stand: StandTerms, species: int, plots: bool) -> StandCur
 
 @kernel
 def _accumulate(
-    sums: np.ndarray, covariance: np.ndarray, starts: np.ndarray, offset: np.ndarray, width: np.ndarray,
-    terms: np.ndarray, normal: np.ndarray, right: np.ndarray,
-) -> None:  # fmt: skip
+    sums: np.ndarray,
+    covariance: np.ndarray,
+    starts: np.ndarray,
+    offset: np.ndarray,
+    width: np.ndarray,
+    terms: np.ndarray,
+    normal: np.ndarray,
+    right: np.ndarray,
+) -> None:
     """Add each unit to the normal equations' lower triangle, with its own effects integrated out.
 
     Block 0 of a unit is the shared coefficients, which all its cells inform; block t is its t-th species.
@@ -165,7 +194,9 @@ def _accumulate(
         for t in range(cells + 1):
             one, rows, top = (sums[first + t], width[first + t], offset[first + t]) if t else (total, len(x), 0)
             for u in range(cells + 1):
-                other, columns, left = (sums[first + u], width[first + u], offset[first + u]) if u else (total, len(x), 0)
+                other, columns, left = (
+                    (sums[first + u], width[first + u], offset[first + u]) if u else (total, len(x), 0)
+                )
                 if left > top:
                     continue
                 for k in range(3):

@@ -26,7 +26,11 @@ POSITIVE_ROLES = ("dominant_height", "mean_height", "age", "basal_area", "stems"
 def stand_values(given: Input, table: Table, name: str) -> np.ndarray:
     """A stand with trees has no height, age or density of 0, so there it means "not recorded"."""
     values = given.read(table, name)
-    return np.where(values > 0, values, np.nan) if given.kind == "number" and header(given.name).role in POSITIVE_ROLES else values
+    return (
+        np.where(values > 0, values, np.nan)
+        if given.kind == "number" and header(given.name).role in POSITIVE_ROLES
+        else values
+    )
 
 
 @dataclass
@@ -80,6 +84,8 @@ class HeightModel(Model):
     curves: list[Curve]
     bounds: np.ndarray  # of the 90% interval in standard deviations: without, and with, calibration
     known: KnownPlots | None
+    rmse: float = np.nan  # held out, in metres
+    plain_rmse: float = np.nan  # the same with no heights or diameter statistics, as the curve is exported
 
     def columns(self) -> list[str]:
         names = [self.layout.dbh, self.layout.height, self.layout.species, *self.layout.plot]
@@ -102,30 +108,45 @@ class HeightModel(Model):
                 given[:, i] = stand_values(each, table, name)
                 notes.add(each.outside(given[:, i]), say("{name} is outside the training range", name=name))
                 table.chose(say("stand input"), name, table.units[name] or each.unit)
+        top, first = np.full(len(table), np.nan), next(iter(self.curves), None)
+        # The paper's curves take a dominant height wherever there is one, even if training had none.
+        if (
+            self.top is None
+            and isinstance(first, SpeciesCurves)
+            and first.dominant
+            and (name := table.find(None, "", "dominant_height"))
+        ):
+            table.units[name] = table.units[name] or layout.height_unit
+            table.chose(say("dominant height"), name, table.units[name])
+            top = stand_values(Input(name, "number", "m"), table, name)
 
         named = 0 if tally.unit is None else len(tally.unit.categories)
         unit = np.full(len(table), -1) if tally.unit is None else tally.unit.codes.astype(np.int64)
         loose = unit < 0
         if loose.any():  # Trees with no plot share a unit only where their stand columns are the same.
-            alike = np.unique(np.nan_to_num(given[loose], nan=-np.inf), axis=0, return_inverse=True)[1] if self.given else 0
+            columns = np.nan_to_num(np.column_stack([given, top])[loose], nan=-np.inf)
+            alike = np.unique(columns, axis=0, return_inverse=True)[1] if np.isfinite(columns).any() else 0
             unit[loose] = named + alike
         units = max(named, unit.max() + 1)
         counted = rows[tally.live[rows] & (tally.dbh[rows] <= 3 * self.diameters.high)]
         per_ha = None if tally.per_ha is None else np.nan_to_num(tally.per_ha[counted])
         stands = stand_statistics(tally.dbh[counted], unit[counted], units, per_ha)
         stands[(stands[:, COUNT] < self.fewest_trees) | (np.arange(units) >= named), SIZE : RANGE + 1] = np.nan
-        columns = [mean_by(unit, given[:, i], units) for i in range(len(self.given))]
+        stands[:, TOP] = mean_by(unit, top, units)
+        means = [mean_by(unit, given[:, i], units) for i in range(len(self.given))]
         height = np.where(tally.dbh <= 3 * self.diameters.high, tally.sound, np.nan)
         if self.layout.plot:
             height[loose] = np.nan
-        return Trees(tally.dbh[rows], height[rows], species[rows], unit[rows], np.column_stack([stands, *columns])), rows
+        return Trees(tally.dbh[rows], height[rows], species[rows], unit[rows], np.column_stack([stands, *means])), rows
 
     def apply(self, table: Table) -> Rows:
         layout, notes = self.layout.within(table), Notes(len(table))
         tally = read_tally(table, layout, notes)
         return self.fill(table, layout, tally, notes, *self.trees(table, layout, tally, notes))
 
-    def fill(self, table: Table, layout: TreeColumns, tally: Tally, notes: Notes, trees: Trees, rows: np.ndarray) -> Rows:
+    def fill(
+        self, table: Table, layout: TreeColumns, tally: Tally, notes: Notes, trees: Trees, rows: np.ndarray
+    ) -> Rows:
         def note(mask: np.ndarray, text: Text) -> None:
             notes.add(np.bincount(rows[mask], minlength=len(table)) > 0, text)
 
@@ -143,7 +164,10 @@ class HeightModel(Model):
         low, high = self.bounds[measured[trees.unit].astype(int)].T
 
         note(self.diameters.outside(trees.dbh), say("{name} is outside the training range", name=layout.dbh))
-        note(np.abs(trees.height - value) > FAR * deviation, say("measured height is far from the curve: check it"))
+        note(
+            np.abs(trees.height - value) > FAR * deviation,
+            say("measured height is far from the curve: check it"),
+        )
         for mask, text in self._fallbacks(trees, measured):
             note(mask[trees.unit], text)
         three = np.full((3, len(table)), np.nan)
@@ -168,7 +192,9 @@ class HeightModel(Model):
             place = self.known.index.get_indexer(tally.unit.categories)
             own, kept = trees.stands[: len(place)], self.known.stands[place]
             few = (own[:, COUNT] < self.fewest_trees) & ~((own[:, COUNT] >= kept[:, COUNT]) & measured[: len(place)])
-            same = np.isclose(own[:, : RANGE + 1], kept[:, : RANGE + 1], rtol=1e-9).all(axis=1) & ~measured[: len(place)]
+            same = (
+                np.isclose(own[:, : RANGE + 1], kept[:, : RANGE + 1], rtol=1e-9).all(axis=1) & ~measured[: len(place)]
+            )
             saved[: len(place)] = np.where(few | same, place, -1)
         return saved
 
@@ -179,7 +205,12 @@ class HeightModel(Model):
             if SIZE in first.stand.numbers:
                 found.append((lacks[:, SIZE], say("too few trees in the plot: curve without diameter statistics")))
             stand_columns = [column for column in first.stand.numbers if column >= GIVEN]
-            found.append((lacks[:, stand_columns].any(axis=1) & (serving(self.curves, trees.stands) > 0), say("a stand column is missing: curve without stand columns")))
+            found.append(
+                (
+                    lacks[:, stand_columns].any(axis=1) & (serving(self.curves, trees.stands) > 0),
+                    say("a stand column is missing: curve without stand columns"),
+                )
+            )
         if isinstance(first, SpeciesCurves) and first.dominant:
             known = first.dominant.known(trees)
             found.append((np.isnan(known), say("no heights in the plot: dominant height estimated from diameters")))

@@ -35,7 +35,7 @@ class DistortionCheck:
     def __init__(self, X: np.ndarray, y: np.ndarray) -> None:
         self.tolerance = TOLERANCE * np.ptp(y)
         tops = np.unique(np.quantile(X[:, 1], np.linspace(0.05, 0.95, 7)))
-        diameters = np.linspace(*np.quantile(X[:, 0], [0.01, 0.99]), 40)
+        diameters = np.linspace(np.quantile(X[:, 0], 0.01), np.quantile(X[:, 0], 0.99), 40)
         self.grid = np.stack(np.meshgrid(diameters, tops), axis=-1)
         # A short stand has no thick trees, so its curve may do what it likes there.
         near = [np.abs(X[:, 1] - top) <= np.quantile(np.abs(X[:, 1] - top), 1 / 3) for top in tops]
@@ -52,16 +52,28 @@ class DistortionCheck:
         return any(np.count_nonzero(np.diff(row)) > 1 for row in signs)
 
 
-def search_size(X: np.ndarray, y: np.ndarray, recipe: Recipe, seed: list[int], whole: bool) -> tuple[Network, pd.DataFrame]:
+def search_size(
+    X: np.ndarray, y: np.ndarray, recipe: Recipe, seed: list[int], whole: bool
+) -> tuple[Network, pd.DataFrame]:
     """The best sound network of the last size before most repeats distort, and the table of sizes.
 
     Unless the `whole` table is wanted, the search ends at the first size that distorts.
     """
     distorts, rows, chosen, settled = DistortionCheck(X, y), [], None, False
     for size in recipe.sizes:
-        networks = spread(lambda task: recipe.train(X, y, task[0], [*seed, *task]).network_, [(size, i) for i in range(recipe.repeats)])
+        networks = spread(
+            lambda task: recipe.train(X, y, task[0], [*seed, *task]).network_,
+            [(size, i) for i in range(recipe.repeats)],
+        )
         runs = pd.DataFrame([{**accuracy(y, network.predict(X)), "bad": distorts(network)} for network in networks])
-        rows.append({"hidden": size, "mean_r2": runs.r2.mean(), "mean_rmse": runs.rmse.mean(), "share_distorted": runs.bad.mean()})
+        rows.append(
+            {
+                "hidden": size,
+                "mean_r2": runs.r2.mean(),
+                "mean_rmse": runs.rmse.mean(),
+                "share_distorted": runs.bad.mean(),
+            }
+        )
         settled = settled or runs.bad.mean() > 0.5
         if chosen is None or not settled:
             chosen = networks[runs.sort_values(["bad", "rmse"]).index[0]]
@@ -87,8 +99,13 @@ class PaperFit:
         if len(trees.dbh) < FEWEST_TREES:
             raise NotEstimable(say("needs at least {count} rows", count=FEWEST_TREES))
         which, sets = species_sets(trees, self.species)
-        X, whole = np.column_stack([trees.dbh, dominant.of(trees)[trees.unit]]), len(trees.dbh) == self.all_trees
-        found = [search_size(X[rows], trees.height[rows], self.recipe, [self.seed, i], whole) for i, rows in enumerate(sets)]
+        X, whole = (
+            np.column_stack([trees.dbh, dominant.of(trees)[trees.unit]]),
+            len(trees.dbh) == self.all_trees,
+        )
+        found = [
+            search_size(X[rows], trees.height[rows], self.recipe, [self.seed, i], whole) for i, rows in enumerate(sets)
+        ]
         if whole:
             self.searches = [table for _, table in found]
         nil = Spread.usual(trees.height - BREAST_HEIGHT, plots=False)

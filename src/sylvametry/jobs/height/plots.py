@@ -13,7 +13,18 @@ from ..rows import beside
 from .tally import Tally, TreeColumns
 from .trees import DOMINANT_SHARE, DOMINANTS_PER_HA, leading_mean, mean_by
 
-TREE_ROLES = ("tree", "dbh", "girth", "height", "status", "dead", "broken", "standing_length", "tree_class", "expansion")
+TREE_ROLES = (
+    "tree",
+    "dbh",
+    "girth",
+    "height",
+    "status",
+    "dead",
+    "broken",
+    "standing_length",
+    "tree_class",
+    "expansion",
+)
 CONSTANT = 0.8  # the share of plots in which a column must not vary, to count as the plot's
 DOMINANTS_PER_SPECIES = 3
 
@@ -42,7 +53,13 @@ def tree_volumes(source: Source, table: Table, layout: TreeColumns, dbh: np.ndar
     name = equations.find(None, "--volume-equations", "species") or (layout.species and equations.match(layout.species))
     kinds = pd.Index(np.asarray(equations[name].labels.astype(object)) if name else [None] * len(values)).fillna("")
     if kinds.has_duplicates:
-        raise DataError(say("{flag}: {names} is listed more than once.", flag="--volume-equations", names=listed(kinds[kinds.duplicated()])))
+        raise DataError(
+            say(
+                "{flag}: {names} is listed more than once.",
+                flag="--volume-equations",
+                names=listed(kinds[kinds.duplicated()]),
+            )
+        )
     place = np.full(len(table), kinds.get_indexer([""])[0])
     if layout.species:
         labels = table[layout.species].labels
@@ -69,10 +86,17 @@ def summarise(
     }
     remarks = []
     if tally.per_ha is not None:
-        added |= {"stems_ha": np.bincount(unit, factor, units), "basal_area_m2_ha": np.bincount(unit, factor * basal, units)}
+        added |= {
+            "stems_ha": np.bincount(unit, factor, units),
+            "basal_area_m2_ha": np.bincount(unit, factor * basal, units),
+        }
     else:
-        remarks.append(say("With no plot area or expansion column, plots.csv has no sums per hectare of its own; see --plot-area."))
-    added[f"quadratic_mean_dbh_{layout.dbh_unit}"] = convert(np.sqrt(mean_by(unit, dbh**2, units, weight)), "cm", layout.dbh_unit)
+        remarks.append(
+            say("With no plot area or expansion column, plots.csv has no sums per hectare of its own; see --plot-area.")
+        )
+    added[f"quadratic_mean_dbh_{layout.dbh_unit}"] = convert(
+        np.sqrt(mean_by(unit, dbh**2, units, weight)), "cm", layout.dbh_unit
+    )
 
     species = table[layout.species].labels.codes[rows] if layout.species else np.zeros(len(rows), int)
     size = basal
@@ -91,11 +115,19 @@ def summarise(
     if volume is not None:
         added["volume_m3" if tally.per_ha is None else "volume_m3_ha"] = np.bincount(unit, factor * volume[rows], units)
         if not complete.all():
-            remarks.append(say("{count:,} plots have a tree with no volume, so their volume is blank.", count=int((~complete).sum())))
+            remarks.append(
+                say(
+                    "{count:,} plots have a tree with no volume, so their volume is blank.",
+                    count=int((~complete).sum()),
+                )
+            )
 
     first = np.unique(unit_of, return_index=True)[1][-units:]
     order = np.argsort(first)
-    return beside(_constants(table, layout, unit_of, first), added).iloc[order].reset_index(drop=True), [how, *remarks]
+    return beside(_constants(table, layout, unit_of, first), added).iloc[order].reset_index(drop=True), [
+        how,
+        *remarks,
+    ]
 
 
 def _constants(table: Table, layout: TreeColumns, unit: np.ndarray, first: np.ndarray) -> pd.DataFrame:
@@ -121,9 +153,15 @@ def _leading_species(unit: np.ndarray, species: np.ndarray, size: np.ndarray, un
 
 
 def _dominant_height(
-    rule: str, has_area: bool, unit: np.ndarray, dbh: np.ndarray, height: np.ndarray, weight: np.ndarray,
-    species: np.ndarray, leaders: np.ndarray,
-) -> tuple[np.ndarray, Text]:  # fmt: skip
+    rule: str,
+    has_area: bool,
+    unit: np.ndarray,
+    dbh: np.ndarray,
+    height: np.ndarray,
+    weight: np.ndarray,
+    species: np.ndarray,
+    leaders: np.ndarray,
+) -> tuple[np.ndarray, Text]:
     units = leaders.shape[1]
     if rule == "leading":
         chosen = [species == leader[unit] for leader in leaders]
@@ -132,10 +170,17 @@ def _dominant_height(
         counts = np.array([np.minimum(np.bincount(unit[c], minlength=units), DOMINANTS_PER_SPECIES) for c in chosen])
         how = say("Dominant height is the mean of the three tallest trees of each of the two leading species.")
         return mean_by(np.tile(np.arange(units), 2), means.ravel(), units, counts.ravel()), how
-    wanted = np.full(units, float(DOMINANTS_PER_HA)) if has_area else np.maximum(DOMINANT_SHARE * np.bincount(unit, minlength=units), 1)
+    wanted = (
+        np.full(units, float(DOMINANTS_PER_HA))
+        if has_area
+        else np.maximum(DOMINANT_SHARE * np.bincount(unit, minlength=units), 1)
+    )
     which = say("thickest") if rule == "thickest" else say("tallest")
     if has_area:
         how = say("Dominant height is the mean height of the 100 {which} trees per hectare.", which=which)
     else:
-        how = say("With no plot area, dominant height is the mean height of the {which} fifth of each plot's trees.", which=which)
+        how = say(
+            "With no plot area, dominant height is the mean height of the {which} fifth of each plot's trees.",
+            which=which,
+        )
     return leading_mean(height, dbh if rule == "thickest" else height, unit, weight, wanted), how

@@ -11,7 +11,7 @@ from ...saved import Saved
 from ...tables.keys import find_key, joined, key_of, share_split, visits
 from ...tables.table import Table, split_names
 from ...tables.units import checked_unit, convert
-from ...tables.words import VOCABULARY, header, label, mentions, tidy
+from ...tables.words import VOCABULARY, header, label, mentions
 from ...text import DataError, say
 from ..inputs import locate, read_numbers, unit_in_doubt
 from ..plot_area import plot_hectares, stated_area
@@ -53,20 +53,33 @@ class TreeColumns(Saved):
         if visit and not options.visit and not share_split(key_of(table, plot).codes, visits(table, visit).codes):
             visit = None
         dbh_unit = checked_unit(options.dbh_unit, "cm", "--dbh-unit") if options.dbh_unit else table.units[dbh]
-        height_unit = checked_unit(options.height_unit, "m", "--height-unit") if options.height_unit else table.units[height]
+        height_unit = (
+            checked_unit(options.height_unit, "m", "--height-unit") if options.height_unit else table.units[height]
+        )
         table.units |= {dbh: dbh_unit, height: height_unit}
         return cls(
-            dbh, dbh_unit or "cm", dbh == girth, height, height_unit or "m",
-            table.find(options.species, "--species", "species"), plot, visit,
-            table.find(options.status, "--status", "status"), [label(word) or "" for word in split_names(options.dead)],
-            options.plot_area and str(options.plot_area), options.expansion and table.column(options.expansion, "--expansion"),
-        )  # fmt: skip
+            dbh,
+            dbh_unit or "cm",
+            dbh == girth,
+            height,
+            height_unit or "m",
+            table.find(options.species, "--species", "species"),
+            plot,
+            visit,
+            table.find(options.status, "--status", "status"),
+            [label(word) or "" for word in split_names(options.dead)],
+            options.plot_area and str(options.plot_area),
+            options.expansion and table.column(options.expansion, "--expansion"),
+        )
 
     def within(self, table: Table) -> "TreeColumns":
         """The same columns in another table. A header with no unit has the unit it had in training."""
         dbh = locate(table, self.dbh) or table.need(None, "--dbh", say("diameter"), "dbh", "girth")
         height, plot = locate(table, self.height), [locate(table, name) for name in self.plot]
-        for name, saved, unit, usual in ((dbh, self.dbh, self.dbh_unit, "cm"), (height, self.height, self.height_unit, "m")):
+        for name, saved, unit, usual in (
+            (dbh, self.dbh, self.dbh_unit, "cm"),
+            (height, self.height, self.height_unit, "m"),
+        ):
             if name and not table.units[name] and unit != usual:
                 if header(name).stem != header(saved or "").stem or header(saved or "").unit:
                     raise unit_in_doubt(name, unit)
@@ -77,14 +90,21 @@ class TreeColumns(Saved):
         if visit and not self.visit and not share_split(key_of(table, plots).codes, visits(table, visit).codes):
             visit = None
         return replace(
-            self, dbh=dbh, dbh_unit=table.units[dbh] or "cm",
+            self,
+            dbh=dbh,
+            dbh_unit=table.units[dbh] or "cm",
             girth=self.girth if header(dbh).stem == header(self.dbh).stem else header(dbh).role == "girth",
-            height=height, height_unit=(table.units[height] or "m") if height else self.height_unit,
-            species=locate(table, self.species), plot=plots, visit=visit if plots else None,
+            height=height,
+            height_unit=(table.units[height] or "m") if height else self.height_unit,
+            species=locate(table, self.species),
+            plot=plots,
+            visit=visit if plots else None,
             status=locate(table, self.status) or table.find(None, "--status", "status"),
-            plot_area=self.plot_area if self.plot_area and (table.match(self.plot_area) or stated_area(self.plot_area)) else None,
+            plot_area=self.plot_area
+            if self.plot_area and (table.match(self.plot_area) or stated_area(self.plot_area))
+            else None,
             expansion=locate(table, self.expansion),
-        )  # fmt: skip
+        )
 
 
 @dataclass
@@ -106,7 +126,9 @@ def read_tally(table: Table, columns: TreeColumns, notes: Notes) -> Tally:
     table.chose(say("species"), columns.species)
     table.chose(say("plot"), " + ".join(columns.plot) or None)
     table.chose(say("visit"), columns.visit)
-    dbh = convert(read_numbers(table, columns.dbh, notes), columns.dbh_unit, "cm", columns.dbh) / (np.pi if columns.girth else 1)
+    dbh = convert(read_numbers(table, columns.dbh, notes), columns.dbh_unit, "cm", columns.dbh) / (
+        np.pi if columns.girth else 1
+    )
     height = read_numbers(table, columns.height, notes) if columns.height else np.full(len(table), np.nan)
     metres = convert(height, columns.height_unit, "m", columns.height or "")
     _check_units(table, columns, dbh, metres)
@@ -127,7 +149,15 @@ def read_tally(table: Table, columns: TreeColumns, notes: Notes) -> Tally:
 
     plot = key_of(table, columns.plot) if columns.plot else None
     unit = joined([visits(table, columns.visit), plot]) if columns.visit and plot is not None else plot
-    return Tally(dbh, np.where(measured, height, np.nan), np.where(sound, metres, np.nan), ~dead, plot, unit, _per_hectare(table, columns))
+    return Tally(
+        dbh,
+        np.where(measured, height, np.nan),
+        np.where(sound, metres, np.nan),
+        ~dead,
+        plot,
+        unit,
+        _per_hectare(table, columns),
+    )
 
 
 def _check_units(table: Table, columns: TreeColumns, dbh: np.ndarray, height: np.ndarray) -> None:
@@ -141,7 +171,8 @@ def _check_units(table: Table, columns: TreeColumns, dbh: np.ndarray, height: np
     slenderness = np.median((height[both] - BREAST_HEIGHT) / dbh[both])
     if d > 150 or h > 65 or not 0.14 < slenderness < 2.4 or (d > 60 and slenderness < 0.2):
         message = (
-            "Read as {dbh_unit} and {height_unit}, the typical tree is {d:.3g} cm thick and {h:.3g} m tall, which is not "
+            "Read as {dbh_unit} and {height_unit}, the typical tree is {d:.3g} cm thick and {h:.3g} m tall, "
+            "which is not "
             "credible. State the units: --units {dbh}=in,{height}=ft, or mm, cm, dm or m as they apply."
         )
         names = {"dbh": columns.dbh, "height": columns.height}
@@ -153,7 +184,7 @@ def _damage(table: Table, columns: TreeColumns, height: np.ndarray) -> tuple[np.
     for name in dict.fromkeys([columns.status, *table.with_role("status")] if columns.status else []):
         codes = columns.dead * (name == columns.status) + STATUS["us_dead"] * (header(name).stem == "statuscd")
         snapped = table[name].where(lambda text: mentions(text, STATUS["broken"]))
-        dead |= table[name].where(lambda text, codes=codes: label(text) in codes)  # type: ignore[misc]
+        dead |= table[name].labels.isin(codes)
         dead |= table[name].where(lambda text: mentions(re.sub(r"dead t(op|ip)", "", text), STATUS["dead"]))
         broken |= snapped
         table.chose(say("status"), name)

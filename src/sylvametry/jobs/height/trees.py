@@ -32,8 +32,11 @@ class Trees:
         by = self.unit if len(self.stands) >= 200 * step else np.arange(len(self.dbh))
         return self.take(np.flatnonzero(by % step == 0))
 
-    def unmeasured(self) -> "Trees":
-        return replace(self, height=np.full(len(self.dbh), np.nan))
+    def plain(self) -> "Trees":
+        """The same trees, as if their plots were too small for diameter statistics."""
+        stands = self.stands.copy()
+        stands[:, SIZE : RANGE + 1] = np.nan
+        return replace(self, stands=stands)
 
     def measured_top(self) -> np.ndarray:
         """Each unit's dominant height: the mean of its tallest measured trees, 100 to the hectare."""
@@ -75,4 +78,6 @@ def stand_statistics(dbh: np.ndarray, unit: np.ndarray, units: int, per_ha: np.n
     stems = np.zeros(units) if per_ha is None else np.bincount(unit, per_ha, units)
     with np.errstate(divide="ignore", invalid="ignore"):
         share = np.where(stems > 0, np.minimum(DOMINANTS_PER_HA / stems, 1), DOMINANT_SHARE)
-        return np.column_stack([count, np.log(d3 / d2), np.log(d6 / d4 * count / d2) / 2, share, np.full(units, np.nan)])
+        return np.column_stack(
+            [count, np.log(d3 / d2), np.log(d6 / d4 * count / d2) / 2, share, np.full(units, np.nan)]
+        )

@@ -36,16 +36,27 @@ def add(found: Findings, model: HeightModel, trees: Trees, rows: np.ndarray, sco
     key = [table[name] for name in [*layout.plot, layout.visit] if name]
     fullest = np.argsort(-np.bincount(trees.unit[known], minlength=len(labels))[: len(labels)], kind="stable")
     found.views["plots"] = [
-        (" / ".join(c.texts[c.codes[rows[mine[0]]]] for c in key), shown(trees.dbh[mine]), convert(trees.height[mine], "m", layout.height_unit), value[mine])
-        for unit in fullest[:PLOTS_DRAWN] if len(mine := np.flatnonzero(trees.unit == unit))
-    ]  # fmt: skip
+        (
+            " / ".join(c.texts[c.codes[rows[mine[0]]]] for c in key),
+            shown(trees.dbh[mine]),
+            convert(trees.height[mine], "m", layout.height_unit),
+            value[mine],
+        )
+        for unit in fullest[:PLOTS_DRAWN]
+        if len(mine := np.flatnonzero(trees.unit == unit))
+    ]
 
     found.held_out["dbh"] = shown(scored.dbh)
     by_species = found.held_out.groupby(scored.species)
     scores = [
-        {"species": model.group_names[s], "heights": counts[s], **accuracy(part.observed.to_numpy(), part.predicted.to_numpy())}
-        for s, part in by_species if s >= 0 and len(model.group_names) > 1
-    ]  # fmt: skip
+        {
+            "species": model.group_names[s],
+            "heights": counts[s],
+            **accuracy(part.observed.to_numpy(), part.predicted.to_numpy()),
+        }
+        for s, part in by_species
+        if s >= 0 and len(model.group_names) > 1
+    ]
     if scores:
         table = pd.DataFrame(scores).sort_values("heights", ascending=False, kind="stable", ignore_index=True)
         found.tables["species_scores"] = table[["species", "heights", "rmse", "mae", "bias", "r2"]]
@@ -63,7 +74,12 @@ def _plot_curves(model: HeightModel, trees: Trees, mine: np.ndarray) -> list[tup
     spans = spans.iloc[np.unique(np.linspace(0.03, 0.97, CURVES_PER_SPECIES) * len(spans) // 1).astype(int)]
     own = np.flatnonzero(np.isin(trees.unit, spans.index) & np.isfinite(trees.height))
     grid = np.linspace(0.9 * spans.low, 1.1 * spans.high, 30).T
-    extra = grid.ravel(), np.full(grid.size, np.nan), np.full(grid.size, trees.species[mine[0]]), np.repeat(spans.index, 30)
+    extra = (
+        grid.ravel(),
+        np.full(grid.size, np.nan),
+        np.full(grid.size, trees.species[mine[0]]),
+        np.repeat(spans.index, 30),
+    )
     given = trees.dbh, trees.height, trees.species, trees.unit
     dbh, height, species, unit = (np.append(a, b[own]) for a, b in zip(extra, given, strict=True))
     probe = Trees(dbh, height, species, unit, trees.stands).take(np.arange(len(dbh)))
@@ -76,7 +92,11 @@ def curve_names(model: HeightModel, curves: SpeciesCurves) -> list[str]:
 
 
 def paper_comparison(
-    model: HeightModel, fits: dict[str, list[list[Curve]]], measured: Trees, folds: Folds, results: dict[str, np.ndarray]
+    model: HeightModel,
+    fits: dict[str, list[list[Curve]]],
+    measured: Trees,
+    folds: Folds,
+    results: dict[str, np.ndarray],
 ) -> pd.DataFrame:
     """The paper's tables 3 and 4: each model by species group, on its fitting plots and on the test plots."""
     fitting, rows = measured.take(folds.training(0)), []
@@ -84,9 +104,13 @@ def paper_comparison(
     for name in [name for name in fits if name != "auto"]:
         sides = {"fit": (fitting, heights(fits[name][0], fitting)[0]), "test": (tested, results[name][0])}
         for species in np.intersect1d(fitting.species, tested.species):
-            row = {"group": model.group_names[species] or say("all species"), "candidate": name}
+            row: dict[str, object] = {"group": model.group_names[species] or say("all species"), "candidate": name}
             for side, (trees, predicted) in sides.items():
-                pair = convert(np.array([trees.height, predicted])[:, trees.species == species], "m", model.layout.height_unit)
+                pair = convert(
+                    np.array([trees.height, predicted])[:, trees.species == species],
+                    "m",
+                    model.layout.height_unit,
+                )
                 row |= {f"{side}_{score}": accuracy(*pair)[score] for score in ("r2", "mae", "rmse")}
             rows += [row] * bool(species >= 0)
     return pd.DataFrame(rows).sort_values("group", kind="stable", ignore_index=True) if rows else pd.DataFrame()

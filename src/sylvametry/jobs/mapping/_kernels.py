@@ -38,7 +38,14 @@ def _gather(X: np.ndarray, start: int, count: int, rows: np.ndarray, terms: np.n
 
 
 @kernel
-def network(X: np.ndarray, rows: np.ndarray, terms: np.ndarray, weights: np.ndarray, outputs: np.ndarray, out: np.ndarray) -> None:
+def network(
+    X: np.ndarray,
+    rows: np.ndarray,
+    terms: np.ndarray,
+    weights: np.ndarray,
+    outputs: np.ndarray,
+    out: np.ndarray,
+) -> None:
     """out = Σ outputs · tanh(weights @ [z, 1]), where the last unit is linear."""
     z, nets = np.ones((weights.shape[1], SPAN), F), np.zeros((GROUP, SPAN), F)
     for start in range(0, X.shape[1], SPAN):
@@ -98,7 +105,9 @@ def applicable(
                 found = (n0[k] >= gap[k]) | (n1[k] >= gap[k]) | (n2[k] >= gap[k]) | (n3[k] >= gap[k])
                 gap[k] = F(-np.inf) if found else gap[k]
                 searching += not found
-            if 3 * searching <= count or first + GROUP == len(plots):  # Closing the ranks pays only once most have left.
+            if 3 * searching <= count or first + GROUP == len(
+                plots
+            ):  # Closing the ranks pays only once most have left.
                 kept = 0
                 for k in range(count):
                     moves[kept] = k

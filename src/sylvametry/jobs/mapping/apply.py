@@ -17,7 +17,13 @@ from .totals import Mapped, total_up
 def prepare_map(model: Model, options: Map) -> Mapper:
     """Open the rasters and check them against the model, before anything is written."""
     if not isinstance(model, TableModel) or model.domain is None:
-        raise DataError(say("Only a volume, yield or site model can be mapped, not this {job} model ({method}).", job=model.job, method=model.method))
+        raise DataError(
+            say(
+                "Only a volume, yield or site model can be mapped, not this {job} model ({method}).",
+                job=model.job,
+                method=model.method,
+            )
+        )
     if isinstance(model, SiteModel) and not model.reach[0] <= model.common_age <= model.reach[1]:
         raise DataError(say("No site index can be given at age {age:g}.", age=model.common_age))
     at_least(options.tile_size, 1, "--tile-size")

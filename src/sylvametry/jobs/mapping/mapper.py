@@ -1,6 +1,6 @@
 """The block function: one window of rasters to its part of the map and of the sums."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -29,6 +29,7 @@ class Piece:
     strays: int = 0
     values: np.ndarray | None = None  # bands by rows by columns; None where nothing was mapped
     trusted: np.ndarray | None = None
+    probes: list[np.ndarray] = field(default_factory=list)  # random pixels: each row is a zone, then the inputs
 
 
 @dataclass
@@ -46,7 +47,11 @@ class Region:
                 raise DataError(say("{flag} needs {other}.", flag="--" + flag.replace("_", "-"), other=f"--{needs}"))
         predictors = Predictors.open(options, classes, tasseled_cap)
         mask = open_mask(options.mask, options.mask_where, predictors.grid) if options.mask else None
-        return cls(predictors, mask, open_zones(options.zones, options.zone_field, predictors.grid) if options.zones else None)
+        return cls(
+            predictors,
+            mask,
+            open_zones(options.zones, options.zone_field, predictors.grid) if options.zones else None,
+        )
 
     @property
     def extent(self) -> Window:
@@ -67,6 +72,7 @@ class Mapper:
     region: Region
     intervals: bool
     constants: str | None
+    probe_share: float = 0.0  # of the mapped pixels
 
     def __getstate__(self) -> dict:
         return {name: value for name, value in vars(self).items() if name != "pixels"}
@@ -78,21 +84,41 @@ class Mapper:
 
     @property
     def descriptions(self) -> list[str]:
-        name = f"site_index_at_{self.model.common_age:g}" if isinstance(self.model, SiteModel) else self.model.outcomes[0].target
+        name = (
+            f"site_index_at_{self.model.common_age:g}"
+            if isinstance(self.model, SiteModel)
+            else self.model.outcomes[0].target
+        )
         name += "_per_ha" * (self.model.plot_hectares is not None)
         return [name, f"{name}_lower", f"{name}_upper"][: 1 + 2 * self.intervals]
 
     def __call__(self, window: Window) -> Piece:
         mask, zones = self.region.mask, self.region.zones
         piece = Piece(window, np.zeros((4, 1 + (len(zones.names) if zones else 0))))
-        inside = None if mask is None else mask.read(window) >= 0 if overlap(window, self.region.extent) else np.zeros((1, 1), bool)
+        inside = (
+            None
+            if mask is None
+            else mask.read(window) >= 0
+            if overlap(window, self.region.extent)
+            else np.zeros((1, 1), bool)
+        )
         if inside is not None and not inside.any():
             return piece
         block = self.region.predictors.read(window)
         wanted, piece.strays = block.valid if inside is None else block.valid & inside, block.strays
-        values, trusted = np.zeros((len(self.descriptions), *wanted.shape), np.float32), np.zeros(wanted.shape, np.uint8)
+        values, trusted = (
+            np.zeros((len(self.descriptions), *wanted.shape), np.float32),
+            np.zeros(wanted.shape, np.uint8),
+        )
+        codes = zones.read(window) if zones else None
         for rows, X in block.chunks(wanted, len(self.pixels.fillers)):
             self.pixels(X, wanted[rows].ravel(), values[0, rows].ravel(), trusted[rows].ravel())
+            if self.probe_share:
+                rng = np.random.default_rng([window.row_off + rows.start, window.col_off])
+                picks = rng.choice(X.shape[1], rng.binomial(X.shape[1], self.probe_share), replace=False)
+                picks = picks[wanted[rows].ravel()[picks]]
+                zone = np.full(len(picks), -1) if codes is None else codes[rows].ravel()[picks]
+                piece.probes.append(np.column_stack([zone, X[:, picks][self.pixels.rows].T]))
             if self.intervals:
                 values[1:, rows] = self.model.outcomes[0].bounds(values[0, rows])
         if self.model.plot_hectares:
@@ -101,11 +127,15 @@ class Mapper:
         hectares, left_out = self.region.predictors.grid.cell_hectares(window), ~wanted
         np.copyto(values[0], 0, where=left_out)
         # With no mask, the blank corners around a scene are not land that went unmapped.
-        parts = wanted, (block.imaged if inside is None else inside) & left_out, wanted & (trusted == 0), values[0]
-        codes = zones.read(window).ravel() + 1 if zones else None
+        parts = (
+            wanted,
+            (block.imaged if inside is None else inside) & left_out,
+            wanted & (trusted == 0),
+            values[0],
+        )
         for sums, part in zip(piece.sums, parts, strict=True):
             if codes is not None:
-                sums[:] = np.bincount(codes, (part * hectares).ravel(), len(sums))
+                sums[:] = np.bincount(codes.ravel() + 1, (part * hectares).ravel(), len(sums))
             plain = np.count_nonzero(part) if part.dtype == bool else part.sum(axis=1).sum(dtype=float)
             sums[0] = plain * hectares[0, 0] if hectares.size == 1 else (part * hectares).sum()
         if wanted.any():

@@ -42,12 +42,25 @@ class PixelModel:
         if isinstance(self.model, SiteModel):
             fixed[self.model.inputs[0].name] = f"{self.model.inputs[0].usual}"
         if stray := [name for name in fixed if _match(name, [each.name for each in self.model.inputs]) is None]:
-            raise DataError(say("{flag}: there is no column {name!r}; found {found}.", flag="--set", name=stray[0], found=listed(self.model.columns(), 40)))
+            raise DataError(
+                say(
+                    "{flag}: there is no column {name!r}; found {found}.",
+                    flag="--set",
+                    name=stray[0],
+                    found=listed(self.model.columns(), 40),
+                )
+            )
         places = [(_match(each.name, list(fixed)), _match(each.name, self.layers)) for each in self.model.inputs]
-        if missing := [each.name for each, found in zip(self.model.inputs, places, strict=True) if found == (None, None)]:
+        if missing := [
+            each.name for each, found in zip(self.model.inputs, places, strict=True) if found == (None, None)
+        ]:
             raise lacking(missing, self.layers)
         for each, (constant, layer) in zip(self.model.inputs, places, strict=True):
-            self.rows.append(self._constant(each, list(fixed.values())[constant]) if constant is not None else self._layer(each, layer or 0, units))
+            self.rows.append(
+                self._constant(each, list(fixed.values())[constant])
+                if constant is not None
+                else self._layer(each, layer or 0, units)
+            )
 
         form, domain = self.model.outcomes[0].form, self.model.domain
         assert domain is not None
@@ -56,14 +69,23 @@ class PixelModel:
         terms[3] *= domain.weights
         plots = domain.plots[:, used]
         near = np.column_stack([2 * plots, domain.reach**2 * (1 + 1e-5) + 1e-6 - (plots**2).sum(axis=1)])
-        self.near = np.array(rows)[used], terms[:, used].astype(F, "C"), _padded(np.resize(near, (-(-len(near) // _kernels.GROUP) * _kernels.GROUP, near.shape[1])))
-        self.limits = np.tile(F([[-np.inf], [np.inf]]), max(self.rows) + 1)
+        self.near = (
+            np.array(rows)[used],
+            terms[:, used].astype(F, "C"),
+            _padded(np.resize(near, (-(-len(near) // _kernels.GROUP) * _kernels.GROUP, near.shape[1]))),
+        )
+        self.limits = np.tile(np.array([[-np.inf], [np.inf]], F), max(self.rows) + 1)
         for row, each in zip(self.rows, self.model.inputs, strict=True):
             if each.kind != "aspect":
                 margin = MARGIN * (each.high - each.low) + 1e-6 * abs(each.high)
                 self.limits[:, row] = each.low - margin, each.high + margin
         self.fast = None
-        if isinstance(form, Coded) and isinstance(form.form, Network) and not form.form.logistic_output and not isinstance(self.model, SiteModel):
+        if (
+            isinstance(form, Coded)
+            and isinstance(form.form, Network)
+            and not form.form.logistic_output
+            and not isinstance(self.model, SiteModel)
+        ):
             linear = self._linear(form.coding, clipped=True)
             self.fast = linear and (np.array(linear[0]), linear[1].astype(F), *_as_tanh(form.form))
         return self
@@ -104,11 +126,20 @@ class PixelModel:
                 low, high = term.knots[[0, -1]]
                 scale = (term.values[-1] - term.values[0]) / (high - low or 1)
                 rows += [row] * term.width
-                terms += [[*((low, high) if clipped else (-1e30, 1e30)), low - term.values[0] / (scale or 1), scale], [0, 0, 0, 0]][: term.width]
+                terms += [
+                    [
+                        *((low, high) if clipped else (-1e30, 1e30)),
+                        low - term.values[0] / (scale or 1),
+                        scale,
+                    ],
+                    [0, 0, 0, 0],
+                ][: term.width]
             elif isinstance(term, Circle | Dummies):
                 for i, name in enumerate(term.classes.tolist() if isinstance(term, Dummies) else ["north", "east"]):
                     if (row, name) not in self.made:
-                        self.made[row, name] = self._row(_wave(row, i) if isinstance(term, Circle) else _dummy(row, name, term, i))
+                        self.made[row, name] = self._row(
+                            _wave(row, i) if isinstance(term, Circle) else _dummy(row, term, i)
+                        )
                     rows.append(self.made[row, name])
                     terms.append([-1, 1, 0, 1])
             else:
@@ -140,7 +171,13 @@ class PixelModel:
         assert self.model.domain is not None
         then, now = self.model.domain.imagery, predictors.kind
         if then and now and then != now and not ("stack" in (then, now) and "unscaled" not in (then, now)):
-            raise DataError(say("The model was fitted to {then}, but this imagery holds {now}.", then=KINDS[then], now=KINDS[now]))
+            raise DataError(
+                say(
+                    "The model was fitted to {then}, but this imagery holds {now}.",
+                    then=KINDS[then],
+                    now=KINDS[now],
+                )
+            )
         if not len(sample):
             return
         derived_count = len(self.layers) - sum(len(source.bands) for source in predictors.rasters)
@@ -157,13 +194,18 @@ class PixelModel:
             elif row >= derived_count and middle and not 0.25 < abs(each.usual / middle) < 4:
                 others.append((each, middle))
         for each, middle in (bands if len(bands) > 1 else []) + others:
-            message = "This imagery is scaled unlike the model's: {name} was about {then:.4g} on the plots, and is about {now:.4g} here."
+            message = (
+                "This imagery is scaled unlike the model's: {name} was about {then:.4g} on the plots, and is about "
+                "{now:.4g} here."
+            )
             raise DataError(say(message, name=each.name, then=each.usual, now=middle))
 
 
 def _match(name: str, names: list[str]) -> int | None:
     role = header(name).role
-    tests = [key, lambda text: header(text).stem] + [lambda text: header(text).role] * (role in (*derived.TERRAIN, "age", "soil_depth", "humus_depth"))
+    tests = [key, lambda text: header(text).stem] + [lambda text: header(text).role] * (
+        role in (*derived.TERRAIN, "age", "soil_depth", "humus_depth")
+    )
     return next((i for test in tests for i, other in enumerate(names) if test(other) == test(name)), None)
 
 
@@ -171,8 +213,8 @@ def _wave(row: int, which: int) -> Filler:
     return lambda X: (np.cos, np.sin)[which](X[row] * F(np.pi / 180)) * (X[row] >= 0)
 
 
-def _dummy(row: int, code: float, term: Dummies, i: int) -> Filler:
-    return lambda X: np.where(np.isin(X[row], term.classes), X[row] == code, term.shares[i])
+def _dummy(row: int, term: Dummies, i: int) -> Filler:
+    return lambda X: np.where(np.isin(X[row], term.classes), X[row] == term.classes[i], term.shares[i])
 
 
 def _padded(weights: np.ndarray) -> np.ndarray:
@@ -183,6 +225,9 @@ def _as_tanh(network: Network) -> tuple[np.ndarray, np.ndarray]:
     """The kernel's weights and output weights: tanh units, some idle ones, then the linear path."""
     gain, v = (0.5 if network.logistic else 1.0), network.scale * network.output_weights
     units = gain * np.column_stack([network.weights.T, network.biases])
-    linear = np.append(network.scale * network.skip, network.shift + network.scale * network.output_bias + (1 - gain) * v.sum())
+    linear = np.append(
+        network.scale * network.skip,
+        network.shift + network.scale * network.output_bias + (1 - gain) * v.sum(),
+    )
     idle = np.zeros((-(len(units) + 1) % _kernels.GROUP, len(linear)))
     return _padded(np.vstack([units, idle, linear])), np.append(gain * v, np.zeros(len(idle) + 1)).astype(F)

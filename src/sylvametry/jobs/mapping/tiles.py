@@ -7,6 +7,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,10 +28,20 @@ WAIT_SECONDS = 10
 
 def fingerprint(mapper: Mapper, options: Map) -> str:
     """Changes with the model, the settings, and any input file or its sidecars."""
-    files = sorted({other for path in mapper.region.files for other in [path, *path.parent.iterdir()] if other.name.startswith(f"{path.stem}.")} | {*mapper.region.files})
+    files = sorted(
+        {
+            other
+            for path in mapper.region.files
+            for other in [path, *path.parent.iterdir()]
+            if other.name.startswith(f"{path.stem}.")
+        }
+        | {*mapper.region.files}
+    )
     stamps = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
     settings = {name: value for name, value in asdict(options).items() if name not in ("scheduler", "tiles")}
-    return hashlib.sha256(json.dumps([__version__, mapper.model.dumps(), settings, stamps], default=str).encode()).hexdigest()[:16]
+    return hashlib.sha256(
+        json.dumps([__version__, mapper.model.dumps(), settings, stamps], default=str).encode()
+    ).hexdigest()[:16]
 
 
 def _stem(window: Window) -> str:
@@ -39,7 +50,10 @@ def _stem(window: Window) -> str:
 
 def make_tile(mapper: Mapper, window: Window, folder: Path) -> None:
     """Write under private names, then rename. The sums go last, and mark the tile as finished."""
-    final = [folder / f"{name}-{_stem(window)}{suffix}" for name, suffix in zip((*FILES, "sums"), (".tif", ".tif", ".npz"), strict=True)]
+    final = [
+        folder / f"{name}-{_stem(window)}{suffix}"
+        for name, suffix in zip((*FILES, "sums"), (".tif", ".tif", ".npz"), strict=True)
+    ]
     private = [path.with_name(f".{uuid.uuid4().hex}{path.suffix}") for path in final]
     drawn = draw(mapper, window, private[:2])
     np.savez_compressed(private[2], sums=drawn.sums, strays=drawn.strays, preview=drawn.preview)
@@ -55,10 +69,22 @@ def draw_tiles(mapper: Mapper, options: Map, out: Path, stage: Path) -> tuple[Dr
     folder.mkdir(parents=True, exist_ok=True)
     windows = [window for window in cut(grid.whole, side, side) if overlap(window, mapper.region.extent)]
     names = (("sums", "npz"), *((name, "tif") for name in FILES))
-    missing = [w for w in windows if not all((folder / f"{name}-{_stem(w)}.{suffix}").exists() for name, suffix in names)]
+    missing = [
+        w for w in windows if not all((folder / f"{name}-{_stem(w)}.{suffix}").exists() for name, suffix in names)
+    ]
     if len(missing) < len(windows):
-        monitor().notice(say("Resuming: {done:,} of {count:,} tiles are finished.", done=len(windows) - len(missing), count=len(windows)))
-    made = _on_cluster(mapper, missing, folder, options.scheduler) if options.scheduler else (make_tile(mapper, w, folder) for w in missing)
+        monitor().notice(
+            say(
+                "Resuming: {done:,} of {count:,} tiles are finished.",
+                done=len(windows) - len(missing),
+                count=len(windows),
+            )
+        )
+    made = (
+        _on_cluster(mapper, missing, folder, options.scheduler)
+        if options.scheduler
+        else map(partial(make_tile, mapper, folder=folder), missing)
+    )
     for done, _ in enumerate(made, len(windows) - len(missing) + 1):
         monitor().progress(say("Mapping"), done, len(windows))
 
@@ -69,7 +95,13 @@ def draw_tiles(mapper: Mapper, options: Map, out: Path, stage: Path) -> tuple[Dr
             sums, strays, part = sums + tile["sums"], strays + int(tile["strays"]), tile["preview"]
         preview[:, window.row_off // step :, window.col_off // step :][:, : part.shape[1], : part.shape[2]] = part
     for name, dtype, bands in zip(FILES, ("float32", "uint8"), (mapper.descriptions, ["applicable"]), strict=True):
-        write_index(stage / f"{name}.vrt", grid, dtype, bands, [(f"{folder.name}/{name}-{_stem(w)}.tif", w) for w in windows])
+        write_index(
+            stage / f"{name}.vrt",
+            grid,
+            dtype,
+            bands,
+            [(f"{folder.name}/{name}-{_stem(w)}.tif", w) for w in windows],
+        )
     return Drawn(sums, strays, preview), folder
 
 
@@ -97,7 +129,9 @@ def _on_cluster(mapper: Mapper, windows: list[Window], folder: Path, address: st
             monitor().notice(say("Waiting for a worker to join the cluster."))
         # The mapper is a task's result, not scattered data, so that it can be made again if its worker dies.
         shared = client.submit(_same, mapper, pure=False)
-        futures = [client.submit(_make_on_worker, shared, tuple(window.flatten()), folder, pure=False) for window in windows]
+        futures = [
+            client.submit(_make_on_worker, shared, tuple(window.flatten()), folder, pure=False) for window in windows
+        ]
         for future in as_completed(futures, loop=client.loop):
             yield future.result()
 
@@ -108,6 +142,11 @@ def _same(mapper: Mapper) -> Mapper:
 
 def _make_on_worker(mapper: Mapper, window: tuple[int, ...], folder: Path) -> None:
     if not folder.is_dir():
-        raise DataError(say("A worker cannot see {path}. The inputs and --out must be on storage that all workers share.", path=str(folder)))
+        raise DataError(
+            say(
+                "A worker cannot see {path}. The inputs and --out must be on storage that all workers share.",
+                path=str(folder),
+            )
+        )
     with one_thread():
         make_tile(mapper, Window(*window), folder)

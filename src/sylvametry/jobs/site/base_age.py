@@ -70,7 +70,7 @@ class BaseAges(Saved):
         if len(species) > 2 or (len(species) == 2 and len(shares) != 2):
             raise DataError(say("--species takes one column, or two together with two in --shares."))
         found = cls(None, None, composition, species, shares, ages)
-        return found if composition and options.composition or species else found.within(table)
+        return found if (composition and options.composition) or species else found.within(table)
 
     def within(self, table: Table) -> "BaseAges":
         """The same columns in another table, or else whichever customary ones it has."""
@@ -79,10 +79,24 @@ class BaseAges(Saved):
             return self
         pairs = [table.with_role(role)[:1] for role in ("species_1", "species_2", "share_1", "share_2")]
         wide = [name for name in table.columns if tidy(name).startswith("share_") and header(name).role is None]
-        column, composition = table.find(None, "--base-age", "base_age"), locate(table, self.composition or "composition")
-        species, shares = (pairs[0] + pairs[1], pairs[2] + pairs[3]) if all(pairs) else ([], wide) if len(wide) > 1 else (table.with_role("species_1", "species")[:1], [])
+        column, composition = (
+            table.find(None, "--base-age", "base_age"),
+            locate(table, self.composition or "composition"),
+        )
+        species, shares = (
+            (pairs[0] + pairs[1], pairs[2] + pairs[3])
+            if all(pairs)
+            else ([], wide)
+            if len(wide) > 1
+            else (table.with_role("species_1", "species")[:1], [])
+        )
         if not (column or composition or species or shares):
-            raise DataError(say("No column gives each plot's species or composition, so its base age is unknown. Give one for all with --base-age."))
+            raise DataError(
+                say(
+                    "No column gives each plot's species or composition, so its base age is unknown. Give one "
+                    "for all with --base-age."
+                )
+            )
         return BaseAges(None, column, composition, species, shares, self.by_species)
 
     def read(self, table: Table, notes: Notes) -> np.ndarray:
@@ -99,10 +113,17 @@ class BaseAges(Saved):
         ages = np.vectorize(known.get, otypes=[float])(names)
         present = (names != "") & (shares != 0)
         if unknown := sorted(set(names[present & np.isnan(ages)])):
-            table.remarks.append(say("No base age is known for: {names}. Add them with --base-ages, or give --base-age.", names=listed(unknown, 20)))
+            table.remarks.append(
+                say(
+                    "No base age is known for: {names}. Add them with --base-ages, or give --base-age.",
+                    names=listed(unknown, 20),
+                )
+            )
         weights = np.where(present, np.where(present.sum(axis=0) == 1, 1.0, shares), 0.0)
         total = weights.sum(axis=0)
-        base = (np.where(present, ages, 0) * weights).sum(axis=0) / np.where((total > 0) & (weights >= 0).all(axis=0), total, np.nan)
+        base = (np.where(present, ages, 0) * weights).sum(axis=0) / np.where(
+            (total > 0) & (weights >= 0).all(axis=0), total, np.nan
+        )
         notes.add(np.isnan(base), say("no base age: a leading species or its share is unknown"))
         return base.round(9)
 
@@ -114,13 +135,25 @@ class BaseAges(Saved):
         if self.composition:
             column = table[columns[0]]
             parsed = [[] if tidy(text) in MISSING else parse_composition(text) for text in column.texts]
-            notes.add(np.array([each is None for each in parsed])[column.codes], say("the composition cannot be read"))
+            notes.add(
+                np.array([each is None for each in parsed])[column.codes],
+                say("the composition cannot be read"),
+            )
             two = np.array([[*(each or []), ("", 0), ("", 0)][:2] for each in parsed], object)[column.codes]
             return two[:, :, 0].T, two[:, :, 1].T.astype(float)
         if not self.species:  # one column of shares for each species
             shares = np.nan_to_num([table.numbers(name) for name in columns])
             top = np.argsort(-shares, axis=0, kind="stable")[:2]
-            return np.array([name[len("share_") :] for name in columns], object)[top], np.take_along_axis(shares, top, 0)
+            return np.array([name[len("share_") :] for name in columns], object)[top], np.take_along_axis(
+                shares, top, 0
+            )
         count = len(self.species)
-        names = np.array([np.append(table[name].spellings(), "").astype(object)[table[name].labels.codes] for name in columns[:count]])
-        return names, np.array([table.numbers(name) for name in columns[count:]]) if count == 2 else np.ones((1, len(table)))
+        names = np.array(
+            [
+                np.append(table[name].spellings(), "").astype(object)[table[name].labels.codes]
+                for name in columns[:count]
+            ]
+        )
+        return names, np.array([table.numbers(name) for name in columns[count:]]) if count == 2 else np.ones(
+            (1, len(table))
+        )

@@ -48,7 +48,9 @@ class AgeCurves(Form):
             probe[:, 0] = age
             levels[i] = np.log(np.maximum(self.free.predict(probe), 0.05 * np.exp(knots[i]))) - LEAST_PACE * knots[i]
         # The mean of the least rising sequence above the levels and the greatest one below them.
-        levels = (np.maximum.accumulate(levels) + np.minimum.accumulate(levels[::-1])[::-1]) / 2 + LEAST_PACE * knots[:, None]
+        levels = (np.maximum.accumulate(levels) + np.minimum.accumulate(levels[::-1])[::-1]) / 2 + LEAST_PACE * knots[
+            :, None
+        ]
         pace = np.vstack([np.ones(len(X)), np.diff(levels, axis=0) / np.diff(knots)[:, None], np.ones(len(X))])
         return lambda age: np.exp(levels[0] - knots[0] + (pace * ramps(log_guide(self.guide, age), knots)).sum(axis=0))
 
@@ -84,7 +86,7 @@ def gada_hossfeld(h: np.ndarray, t0: np.ndarray, t: np.ndarray, b1: float, b2: f
     return (b1 + site) / (1 + b2 / site * t**-b3)
 
 
-GADA = {"gada-richards": gada_richards, "gada-hossfeld": gada_hossfeld}
+GADA: dict[str, Callable[..., np.ndarray]] = {"gada-richards": gada_richards, "gada-hossfeld": gada_hossfeld}
 
 
 @dataclass
@@ -114,12 +116,16 @@ class Envelope(Family):
     power: float
 
     def pieces(self, age: np.ndarray) -> np.ndarray:
-        return ramps(log_guide(self.guide, age), self.knots) - ramps(log_guide(self.guide, np.array([np.nan])), self.knots)
+        return ramps(log_guide(self.guide, age), self.knots) - ramps(
+            log_guide(self.guide, np.array([np.nan])), self.knots
+        )
 
     def carry(self, height: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """`project`, given the `pieces` of both ages."""
         centre = log_guide(self.guide, np.array([np.nan]))
-        start, end = (np.exp(self.log_pace) @ pieces + [[-self.half_gap], [self.half_gap]] for pieces in (before, after))
+        start, end = (
+            np.exp(self.log_pace) @ pieces + [[-self.half_gap], [self.half_gap]] for pieces in (before, after)
+        )
         start, end = np.sort(start, axis=0), np.sort(end, axis=0)  # Far beyond the data, the pair may cross.
         own = np.log(height) - centre
         inside, (low, high) = own.clip(*start), np.exp(self.power * start)

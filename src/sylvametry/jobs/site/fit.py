@@ -15,6 +15,7 @@ from ...text import DataError, Text, say
 from ...validation.folds import ALL
 from ...validation.intervals import Interval, conformal_bounds
 from ...validation.scores import score_table
+from ...work import monitor
 from ..findings import Findings, at_least, chosen_method, paths, single_threaded
 from ..inputs import read_inputs
 from ..recipes import Recipe, too_many_weights
@@ -23,7 +24,16 @@ from ..tabular.compare import Candidate, Comparison, compare, fit_member, prepar
 from ..tabular.conclude import conclude, outcome
 from ..tabular.growth import GUIDES, Guide
 from ..tabular.model import UNBOUNDED, Outcome
-from ..tabular.study import FEWEST_ROWS, SITE_ROLES, Problem, choose_inputs, find_age, one_target, open_table, set_up
+from ..tabular.study import (
+    FEWEST_ROWS,
+    SITE_ROLES,
+    Problem,
+    choose_inputs,
+    find_age,
+    one_target,
+    open_table,
+    set_up,
+)
 from . import published, summary
 from .base_age import BaseAges
 from .curves import GADA, AgeCurves, Typical
@@ -46,7 +56,11 @@ def fit_site(source: Source, options: Site) -> Findings:
     notes, base_ages = Notes(len(table)), BaseAges.find(table, options)
     base = base_ages.read(table, notes)
     if np.isnan(base).all():
-        raise DataError(table.remarks[-1] if table.remarks and "--base-ages" in table.remarks[-1] else say("No row has a base age. Give one for all with --base-age."))
+        raise DataError(
+            table.remarks[-1]
+            if table.remarks and "--base-ages" in table.remarks[-1]
+            else say("No row has a base age. Give one for all with --base-age.")
+        )
     common_age = float(options.common_age or base_ages.fixed or np.round(np.nanmedian(base)))
     if method in published.NAMES:
         return _apply_published(table, options, method, notes, base_ages, common_age)
@@ -57,44 +71,90 @@ def fit_site(source: Source, options: Site) -> Findings:
     table.chose(say("dominant height"), target, unit)
     Y = usable_heights(table, target, unit, notes)[:, None]
     if not table.units[target] and np.isfinite(Y).any() and np.nanmedian(Y) > 45:
-        message = "Read as metres, the typical height is {height:.3g} m, which is not credible. State its unit: --units {name}=ft, dm or m."
+        message = (
+            "Read as metres, the typical height is {height:.3g} m, which is not credible. State its unit: --units "
+            "{name}=ft, dm or m."
+        )
         raise DataError(say(message, height=np.nanmedian(Y), name=target))
     names = choose_inputs(table, options, [target], (*SITE_ROLES, "species"), age)
-    study = set_up(table, options, notes, [target], Y, names, ("plot", "tree", "stand"), PAPER_FOLDS if method == "paper" else 5, aged=True, needs_age=True)
+    study = set_up(
+        table,
+        options,
+        notes,
+        [target],
+        Y,
+        names,
+        ("plot", "tree", "stand"),
+        PAPER_FOLDS if method == "paper" else 5,
+        aged=True,
+        needs_age=True,
+    )
     (problem,) = study.problems
-    remeasured, searches = Remeasured.find(study), {}
+    remeasured = Remeasured.find(study)
+    searches: dict[str, pd.DataFrame] = {}
     if method in GADA and not remeasured:
-        raise DataError(say("--method {method} cannot be fitted: it {reason}.", method=method, reason=say("needs more remeasured plots")))
-    others = _classical(problem, remeasured) | (_paper(problem, RECIPE.overridden(options), searches) if method == "paper" else {})
+        raise DataError(
+            say(
+                "--method {method} cannot be fitted: it {reason}.",
+                method=method,
+                reason=say("needs more remeasured plots"),
+            )
+        )
+    others = _classical(problem, remeasured) | (
+        _paper(problem, RECIPE.overridden(options), searches) if method == "paper" else {}
+    )
     comparison = compare(problem, method, others, estimators=options.candidates)
     for name in dict.fromkeys(["auto", method if method in MEMBERS else "auto"]):
         _make_rising(comparison, name)
 
     shape = method if method in GADA else "auto" if method in ("auto", "guide-splines", *MEMBERS) else None
     projected = remeasured and remeasured.scores(comparison, shape or method)
-    errors = projected[1].error / drift(projected[1].age, projected[1].to) if projected else np.log(comparison.observed / np.maximum(comparison.predicted[method], 0.1 * problem.y.min()))
+    errors = (
+        projected[1].error / drift(projected[1].age, projected[1].to)
+        if projected
+        else np.log(comparison.observed / np.maximum(comparison.predicted[method], 0.1 * problem.y.min()))
+    )
     reach, cautions = _reach(problem)
     delivered = outcome(study, comparison, ("guide-splines", *GUIDES))
     model = SiteModel(
-        "site", method, options.seed, study.inputs, [replace(delivered, unit=unit)], True,
-        remeasured.family(shape, ALL) if remeasured and shape else None, remeasured.key if remeasured else [], base_ages,
-        common_age, 1.0, np.array(conformal_bounds(np.asarray(errors))), reach,
-    )  # fmt: skip
+        "site",
+        method,
+        options.seed,
+        study.inputs,
+        [replace(delivered, unit=unit)],
+        True,
+        remeasured.family(shape, ALL) if remeasured and shape else None,
+        remeasured.key if remeasured else [],
+        base_ages,
+        common_age,
+        1.0,
+        np.array(conformal_bounds(np.asarray(errors))),
+        reach,
+    )
     model.class_width = options.class_width or summary.class_width(model, problem.X, problem.y)
     found = conclude(study, [comparison], model)
     found.warnings += cautions
     found.sources = paths(options.base_ages)
     for metres in (1, 2):
         limit = convert(np.array(metres), "m", unit)
-        shares = {name: np.mean(np.abs(values - comparison.observed) <= limit) for name, values in comparison.predicted.items()}
+        shares = {
+            name: np.mean(np.abs(values - comparison.observed) <= limit)
+            for name, values in comparison.predicted.items()
+        }
         found.scores.insert(found.scores.shape[1] - 1, f"within_{metres}_m", found.scores.candidate.map(shares))
     found.tables["guide_curves"] = _guide_table(comparison)
     if projected:
         found.tables["projection"] = projected[0]
     if searches:
-        found.tables["size_search"] = pd.concat(dict(sorted(searches.items())), names=["candidate"]).reset_index(0).reset_index(drop=True)
-        found.views["age_only"] = pd.DataFrame({"observed": comparison.observed, "predicted": comparison.predicted["paper-age-only"]})
-        found.warnings += too_many_weights(len(names), int(searches["paper"].query("chosen").hidden.iloc[0]), len(problem.y))
+        found.tables["size_search"] = (
+            pd.concat(dict(sorted(searches.items())), names=["candidate"]).reset_index(0).reset_index(drop=True)
+        )
+        found.views["age_only"] = pd.DataFrame(
+            {"observed": comparison.observed, "predicted": comparison.predicted["paper-age-only"]}
+        )
+        found.warnings += too_many_weights(
+            len(names), int(searches["paper"].query("chosen").hidden.iloc[0]), len(problem.y)
+        )
     summary.add(found, model, study.X, problem.rows, problem.y)
     return found
 
@@ -121,7 +181,11 @@ def _paper(problem: Problem, recipe: Recipe, searches: dict[str, pd.DataFrame]) 
 
     def fit(name: str, fold: int) -> Form:
         X, y, groups = problem.part(fold)
-        form, table = recipe.search(X, y, groups, problem.seed) if name == "paper" else small.search(X[:, :1], y, groups, problem.seed)
+        form, table = (
+            recipe.search(X, y, groups, problem.seed)
+            if name == "paper"
+            else small.search(X[:, :1], y, groups, problem.seed)
+        )
         if fold == ALL:
             searches[name] = table
         return form
@@ -131,7 +195,10 @@ def _paper(problem: Problem, recipe: Recipe, searches: dict[str, pd.DataFrame]) 
 
 def _make_rising(comparison: Comparison, name: str) -> None:
     parts = {fold: comparison.problem.part(fold) for fold in comparison.fits[name]}
-    comparison.add(name, {fold: AgeCurves.over(comparison.fits[name][fold], X[:, 0], y) for fold, (X, y, _) in parts.items()})
+    comparison.add(
+        name,
+        {fold: AgeCurves.over(comparison.fits[name][fold], X[:, 0], y) for fold, (X, y, _) in parts.items()},
+    )
 
 
 def _levels_off(guide: Guide, oldest: float) -> bool:
@@ -143,10 +210,16 @@ def _reach(problem: Problem) -> tuple[np.ndarray, list[Text]]:
     age = problem.X[:, 0]
     young, old = np.quantile(age, [0.02, 0.98])
     if old < NARROW * young:
-        message = "The ages span only {young:.3g} to {old:.3g} years, so the curve's shape cannot be estimated. No index is given at other ages."
+        message = (
+            "The ages span only {young:.3g} to {old:.3g} years, so the curve's shape cannot be estimated. No index "
+            "is given at other ages."
+        )
         return np.array([age.min(), age.max()]), [say(message, young=age.min(), old=age.max())]
     if not _levels_off(Guide.fit("chapman-richards", age, problem.y, belief=0.01), age.max()):
-        message = "Height has not begun to level off by age {old:.3g}, so its asymptote cannot be estimated. No index is given beyond age {limit:.3g}."
+        message = (
+            "Height has not begun to level off by age {old:.3g}, so its asymptote cannot be estimated. No index is "
+            "given beyond age {limit:.3g}."
+        )
         return np.array([0, 1.5 * age.max()]), [say(message, old=age.max(), limit=1.5 * age.max())]
     return np.array([0, 1e6]), []
 
@@ -158,26 +231,54 @@ def _guide_table(comparison: Comparison) -> pd.DataFrame:
         assert isinstance(guide, Guide)
         known = _levels_off(guide, age.max()) and age.max() >= NARROW * age.min()
         parameters = dict(zip("abc", guide.parameters, strict=False)) if known else {}
-        rows.append({"candidate": name, "equation": GUIDES[name][1], **parameters, "note": "" if known else say("the asymptote cannot be estimated")})
-    return pd.DataFrame(rows, columns=["candidate", "equation", "a", "b", "c", "note"], dtype=object).astype(dict.fromkeys("abc", float))
+        rows.append(
+            {
+                "candidate": name,
+                "equation": GUIDES[name][1],
+                **parameters,
+                "note": "" if known else say("the asymptote cannot be estimated"),
+            }
+        )
+    return pd.DataFrame(rows, columns=["candidate", "equation", "a", "b", "c", "note"], dtype=object).astype(
+        dict.fromkeys("abc", float)
+    )
 
 
-def _apply_published(table: Table, options: Site, method: str, notes: Notes, base_ages: BaseAges, common_age: float) -> Findings:
+def _apply_published(
+    table: Table, options: Site, method: str, notes: Notes, base_ages: BaseAges, common_age: float
+) -> Findings:
     """Nothing is fitted, so any number of rows will do, and every measured height is held out."""
     name = table.find(options.target, "--target", *TARGET_ROLES)
     target, unit = name or "dominant_height_m", table.units.get(name or "") or "m"
     inputs, form = published.published(method, unit)
     given = table.named(options.inputs, "--inputs")
     if given and len(given) != len(inputs):
-        raise DataError(say("--inputs must name, in this order: {names}.", names=", ".join(each.name for each in inputs)))
+        raise DataError(
+            say("--inputs must name, in this order: {names}.", names=", ".join(each.name for each in inputs))
+        )
     given = given or [table.need(options.age, "--age", say("age"), "age")]
     inputs[: len(given)] = [replace(each, name=column) for each, column in zip(inputs, given, strict=False)]
     X = read_inputs(inputs, table, notes)
     height = usable_heights(table, name, unit, notes) if name else np.full(len(X), np.nan)
+    monitor().understood(table)
     rows = np.flatnonzero(np.isfinite(height) & (X[:, 0] > 0))
-    observed, predicted, rmse = height[rows], form.predict(X[rows]).clip(0), float(convert(np.array(published.RMSE), "m", unit))
+    observed, predicted, rmse = (
+        height[rows],
+        form.predict(X[rows]).clip(0),
+        float(convert(np.array(published.RMSE), "m", unit)),
+    )
     interval = Interval(np.zeros(1), np.array([rmse]), -1.645, 1.645)
-    scores = pd.DataFrame([{"target": target, "candidate": method, "delivered": True, "rows": 0, "note": say("no measured heights")}])
+    scores = pd.DataFrame(
+        [
+            {
+                "target": target,
+                "candidate": method,
+                "delivered": True,
+                "rows": 0,
+                "note": say("no measured heights"),
+            }
+        ]
+    )
     if len(rows):
         scores = score_table(target, observed, {method: predicted}, np.arange(len(rows)), method, {})
     if len(rows) >= FEWEST_ROWS:
@@ -185,9 +286,32 @@ def _apply_published(table: Table, options: Site, method: str, notes: Notes, bas
     relative = 1.645 * rmse / convert(np.mean(published.HEIGHTS), "m", unit)
     delivered = Outcome(target, unit, form, 0.0, UNBOUNDED, interval, rmse)
     width = options.class_width or float(convert(np.array(2.0), "m", unit).round())
-    model = SiteModel("site", method, options.seed, inputs, [delivered], True, None, [], base_ages, common_age, width, np.array([-relative, relative]), np.array([0, 1e6]))
+    model = SiteModel(
+        "site",
+        method,
+        options.seed,
+        inputs,
+        [delivered],
+        True,
+        None,
+        [],
+        base_ages,
+        common_age,
+        width,
+        np.array([-relative, relative]),
+        np.array([0, 1e6]),
+    )
     held = pd.DataFrame({"target": target, "row": rows, "observed": observed, "predicted": predicted})
     how = say("Nothing was fitted, so all {rows:,} measured heights test the network.", rows=len(rows))
-    found = Findings(model, model.fill(table, X, notes), scores, held, [], [how], published.assumptions(), sources=paths(options.base_ages))
+    found = Findings(
+        model,
+        model.fill(table, X, notes),
+        scores,
+        held,
+        [],
+        [how],
+        published.assumptions(),
+        sources=paths(options.base_ages),
+    )
     summary.add(found, model, X, rows, observed)
     return found

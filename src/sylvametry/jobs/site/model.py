@@ -94,15 +94,31 @@ class SiteModel(TableModel):
         notes.add(source == 3, say("index from site factors alone"))
         notes.add(source == 2, say("height and index projected from another visit"))
         notes.add(source == 0, say("no index: it needs a height with its age, or site factors"))
-        notes.add((source > 0) & np.isfinite(base) & np.isnan(own[0]), say("no index: the curve cannot be estimated at the base age"))
-        notes.add(self.inputs[0].outside(base) & np.isfinite(own[0]) & (base != anchor_age), say("the base age is outside the ages measured"))
+        notes.add(
+            (source > 0) & np.isfinite(base) & np.isnan(own[0]),
+            say("no index: the curve cannot be estimated at the base age"),
+        )
+        notes.add(
+            self.inputs[0].outside(base) & np.isfinite(own[0]) & (base != anchor_age),
+            say("the base age is outside the ages measured"),
+        )
         added = with_interval(outcome.target, *at(age, (source == 2) & (age > 0)))
         for unit in dict.fromkeys(["m", self.unit]):
             value, lower, upper = convert(own, self.unit, unit)
-            added |= {f"site_index_{unit}": value, f"site_index_{unit}_lower": lower, f"site_index_{unit}_upper": upper}
-        added |= {"base_age": base, "site_class": np.floor(common[0] / self.class_width + 0.5) * self.class_width}
+            added |= {
+                f"site_index_{unit}": value,
+                f"site_index_{unit}_lower": lower,
+                f"site_index_{unit}_upper": upper,
+            }
+        added |= {
+            "base_age": base,
+            "site_class": np.floor(common[0] / self.class_width + 0.5) * self.class_width,
+        }
         if self.base_ages.fixed != self.common_age:
-            added |= {f"site_index_common_{self.unit}": common[0], "common_age": np.full(len(X), self.common_age)}
+            added |= {
+                f"site_index_common_{self.unit}": common[0],
+                "common_age": np.full(len(X), self.common_age),
+            }
         return Rows(table, added | {"index_source": pd.Categorical.from_codes(source, SOURCES)}, notes)
 
     def _anchors(self, table: Table, age: np.ndarray, notes: Notes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -117,7 +133,11 @@ class SiteModel(TableModel):
         key = [locate(table, name) for name in self.plot]
         if key and all(key) and source.any():
             plot = key_of(table, [name for name in key if name]).codes
-            rows = pd.DataFrame({"age": age, "height": height, "plot": plot, "row": anchor})[(plot >= 0) & (age > 0)].sort_values(["age", "height"])
-            nearest = pd.merge_asof(rows[rows.height.isna()], rows.dropna(), on="age", by="plot", direction="nearest").dropna(subset="row_y")
+            rows = pd.DataFrame({"age": age, "height": height, "plot": plot, "row": anchor})[
+                (plot >= 0) & (age > 0)
+            ].sort_values(["age", "height"])
+            nearest = pd.merge_asof(
+                rows[rows.height.isna()], rows.dropna(), on="age", by="plot", direction="nearest"
+            ).dropna(subset="row_y")
             anchor[nearest.row_x], source[nearest.row_x] = nearest.row_y, 2
         return height[anchor], np.where(source > 0, age[anchor], np.nan), source

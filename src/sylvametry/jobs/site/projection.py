@@ -54,7 +54,11 @@ class Remeasured:
     def scores(self, comparison: Comparison, delivered: str) -> tuple[pd.DataFrame, pd.DataFrame] | None:
         """Every candidate's scores, and the delivered one's log errors with the ages that they span."""
         problem, parts = comparison.problem, []
-        ratios = [name for name in dict.fromkeys([*GUIDES, delivered]) if name in comparison.fits and name not in self.families.final]
+        ratios = [
+            name
+            for name in dict.fromkeys([*GUIDES, delivered])
+            if name in comparison.fits and name not in self.families.final
+        ]
         for fold in range(problem.folds.run):
             held = self.pairs.only(problem.folds.of_row == fold)
             start, end = np.append(held.first, held.second), np.append(held.second, held.first)
@@ -63,13 +67,38 @@ class Remeasured:
             for name in ratios:
                 curves = curves_of(comparison.fits[name][fold], problem.X[start])
                 moved[name] = height * curves(to) / np.maximum(curves(age), 1e-9)
-            moved = {name: np.where(np.isfinite(values) & (values > 0), values, height) for name, values in moved.items()}
-            parts.append(pd.DataFrame({"age": age, "to": to, "observed": held.height[end], "group": problem.folds.groups[start], **moved}))
+            moved = {
+                name: np.where(np.isfinite(values) & (values > 0), values, height) for name, values in moved.items()
+            }
+            parts.append(
+                pd.DataFrame(
+                    {
+                        "age": age,
+                        "to": to,
+                        "observed": held.height[end],
+                        "group": problem.folds.groups[start],
+                        **moved,
+                    }
+                )
+            )
         both = pd.concat(parts, ignore_index=True)
-        ahead, back, names = both[both.to > both.age], both[both.to < both.age], [*self.families.final, *ratios]
+        ahead, back, names = (
+            both[both.to > both.age],
+            both[both.to < both.age],
+            [*self.families.final, *ratios],
+        )
         if len(ahead) < 2:
             return None
-        table = score_table(problem.target, ahead.observed.to_numpy(), {n: ahead[n].to_numpy() for n in names}, ahead.group.to_numpy(), delivered, {})
+        table = score_table(
+            problem.target,
+            ahead.observed.to_numpy(),
+            {n: ahead[n].to_numpy() for n in names},
+            ahead.group.to_numpy(),
+            delivered,
+            {},
+        )
         table["back_rmse"] = [np.sqrt(np.mean((back[name] - back.observed) ** 2)) for name in table.candidate]
-        table = table.rename(columns={"rows": "pairs"})[["candidate", "delivered", "pairs", "rmse", "rmse_se", "bias", "back_rmse", "tied_with_delivered"]]
+        table = table.rename(columns={"rows": "pairs"})[
+            ["candidate", "delivered", "pairs", "rmse", "rmse_se", "bias", "back_rmse", "tied_with_delivered"]
+        ]
         return table, both[["age", "to"]].assign(error=np.log(both.observed / both[delivered]))

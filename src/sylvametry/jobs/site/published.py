@@ -35,7 +35,15 @@ def published(name: str, unit: str) -> tuple[list[Input], Form]:
     ][: len(units) - 2]
     middle, half = (np.array([(each.high + sign * each.low) / 2 for each in inputs]) for sign in (1, -1))
     weights, (low, high) = units[:-2] / half[:, None], convert(np.array(HEIGHTS), "m", unit)
-    network = Network(weights, units[-2] - middle @ weights, units[-1], printed["bias"], np.zeros(len(inputs)), scale=(high - low) / 2, shift=(high + low) / 2)
+    network = Network(
+        weights,
+        units[-2] - middle @ weights,
+        units[-1],
+        printed["bias"],
+        np.zeros(len(inputs)),
+        scale=(high - low) / 2,
+        shift=(high + low) / 2,
+    )
     return inputs, Coded(Coding([Plain(value) for value in middle]), network)
 
 
@@ -46,7 +54,8 @@ def assumptions() -> list[Text]:
             "Its height may fall with age, so use it only to reproduce the paper."
         ),
         say(
-            "The paper leaves its scaling and class codes unstated. Assumed: inputs and height scaled to [−1, 1] by the "
+            "The paper leaves its scaling and class codes unstated. Assumed: inputs and height scaled to [−1, "
+            "1] by the "
             "ranges in its table 1, soil depth in cm, aspect coded 1 (north) to 8 (north-west) and 9 (flat), and slope "
             "position coded 1 (ridge) to 6 (flat)."
         ),

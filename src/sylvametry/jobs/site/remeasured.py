@@ -33,9 +33,18 @@ class Pairs:
         second = np.concatenate([order[span:] for span in range(1, LONGEST_SPAN)])
         gap = age[second] - age[first]
         # Where the years are known, a stand that was felled or redrawn between visits is not the same stand.
-        same = (plot[first] == plot[second]) & (plot[first] >= 0) & (gap > 0) & ~(np.abs(year[second] - year[first] - gap) > np.minimum(2.5, 0.5 + 0.5 * gap))
+        same = (
+            (plot[first] == plot[second])
+            & (plot[first] >= 0)
+            & (gap > 0)
+            & ~(np.abs(year[second] - year[first] - gap) > np.minimum(2.5, 0.5 + 0.5 * gap))
+        )
         first, second = first[same], second[same]
-        if len(first) < FEWEST_PAIRS or len(np.unique(plot[first])) < FEWEST_PLOTS or np.mean(height[second] >= height[first]) < 0.75:
+        if (
+            len(first) < FEWEST_PAIRS
+            or len(np.unique(plot[first])) < FEWEST_PLOTS
+            or np.mean(height[second] >= height[first]) < 0.75
+        ):
             return None
         step = len(first) // MOST_PAIRS + 1
         return cls(age, height, first[::step], second[::step])
@@ -60,7 +69,13 @@ def fit_family(name: str, pairs: Pairs) -> Family:
         return _fit_gada(name, guide, pairs)
     u = log_guide(guide, age)
     knots = np.unique(np.quantile(u, np.linspace(0, 1, PIECES + 1)[1:-1]))
-    start = Envelope(guide, knots, float(max(2.5 * np.std(np.log(height) - u), 0.05)), np.zeros((2, len(knots) + 1)), USUAL_POWER)
+    start = Envelope(
+        guide,
+        knots,
+        float(max(2.5 * np.std(np.log(height) - u), 0.05)),
+        np.zeros((2, len(knots) + 1)),
+        USUAL_POWER,
+    )
     before, after = start.pieces(t0), start.pieces(t1)
     pull = PENALTY * np.std(start.carry(h0, before, after) - h1) + 1e-6
 

@@ -31,28 +31,60 @@ def add(found: Findings, model: SiteModel, X: np.ndarray, rows: np.ndarray, heig
     if common.isna().all():
         found.answer.insert(0, say("No site index can be given at age {age:g}.", age=model.common_age))
         return
-    message = "At age {age:g}, the site index of {count:,} rows averages {mean:.1f} {unit}, from {low:.1f} to {high:.1f}."
-    lines = [say(message, age=model.common_age, count=common.count(), mean=common.mean(), unit=unit, low=common.min(), high=common.max())]
+    message = (
+        "At age {age:g}, the site index of {count:,} rows averages {mean:.1f} {unit}, from {low:.1f} to {high:.1f}."
+    )
+    lines = [
+        say(
+            message,
+            age=model.common_age,
+            count=common.count(),
+            mean=common.mean(),
+            unit=unit,
+            low=common.min(),
+            high=common.max(),
+        )
+    ]
     indices = {say("at age {age:g}", age=model.common_age): common}
     if "common_age" in added:
         base = pd.Series(added["base_age"])
-        message = "Each plot also has an index at its own base age ({low:.3g} to {high:.3g} years). Rank plots only at the common age."
+        message = (
+            "Each plot also has an index at its own base age ({low:.3g} to {high:.3g} years). Rank plots only at "
+            "the common age."
+        )
         lines.append(say(message, low=base.min(), high=base.max()))
         indices[say("at each plot's own base age")] = own
     if bare := int((source == "site factors alone").sum()):
         lines.append(say("{count:,} of them are rated from site factors alone, which is less sure.", count=bare))
     found.answer[:0] = lines
-    statistics = [{"plots": v.count(), "min": v.min(), "max": v.max(), "mean": v.mean(), "median": v.median(), "sd": v.std()} for v in indices.values()]
-    found.tables["site_summary"] = pd.concat([pd.Series(list(indices), dtype=object, name="index"), pd.DataFrame(statistics)], axis=1)
+    statistics = [
+        {
+            "plots": v.count(),
+            "min": v.min(),
+            "max": v.max(),
+            "mean": v.mean(),
+            "median": v.median(),
+            "sd": v.std(),
+        }
+        for v in indices.values()
+    ]
+    found.tables["site_summary"] = pd.concat(
+        [pd.Series(list(indices), dtype=object, name="index"), pd.DataFrame(statistics)], axis=1
+    )
     found.views["classes"] = classes.value_counts().sort_index()
 
     low, high = np.quantile(classes.dropna(), [0.005, 0.995], method="nearest") / model.class_width
     centres = (np.arange(max(round(low), 1), max(round(high), 1) + 1) * model.class_width)[:MOST_CLASSES]
     span = (model.inputs[0].low, model.inputs[0].high)
-    first, last = max(min(span[0], model.common_age), model.reach[0]), min(max(span[1], model.common_age), model.reach[1])
+    first, last = (
+        max(min(span[0], model.common_age), model.reach[0]),
+        min(max(span[1], model.common_age), model.reach[1]),
+    )
     ages = np.union1d(round_ages(first, last, 20), model.common_age)
     table = _family(model, X, centres, ages)
-    found.tables["site_table"] = pd.DataFrame({"age": ages, **{f"class_{centre:g}": row for centre, row in zip(centres, table, strict=True)}})
+    found.tables["site_table"] = pd.DataFrame(
+        {"age": ages, **{f"class_{centre:g}": row for centre, row in zip(centres, table, strict=True)}}
+    )
     fine = np.linspace(first, last, 60)
     found.views["family"] = fine, dict(zip(centres, _family(model, X, centres, fine), strict=True))
     if model.plot:
@@ -75,13 +107,31 @@ def _family(model: SiteModel, X: np.ndarray, centres: np.ndarray, ages: np.ndarr
 def _add_stability(found: Findings, model: SiteModel, age: np.ndarray, index: pd.Series) -> None:
     table = found.rows.table
     plot = key_of(table, model.plot).codes
-    rows = pd.DataFrame({"key": plot, "age": age, "index": index, "row": np.arange(len(age))})[plot >= 0].dropna().sort_values("age")
-    each = rows.groupby("key").agg(row=("row", "min"), visits=("index", "size"), mean=("index", "mean"), sd=("index", "std"), min=("index", "min"), max=("index", "max"))
+    rows = (
+        pd.DataFrame({"key": plot, "age": age, "index": index, "row": np.arange(len(age))})[plot >= 0]
+        .dropna()
+        .sort_values("age")
+    )
+    each = rows.groupby("key").agg(
+        row=("row", "min"),
+        visits=("index", "size"),
+        mean=("index", "mean"),
+        sd=("index", "std"),
+        min=("index", "min"),
+        max=("index", "max"),
+    )
     each = each[each.visits > 1].sort_values("row")
     if each.empty:
         return
     names = {name: [table[name].texts[code] for code in table[name].codes[each.row]] for name in model.plot}
-    found.tables["stability"] = pd.concat([pd.DataFrame(names), each.drop(columns="row").reset_index(drop=True)], axis=1)
-    found.views["tracks"] = [(part.age, part["index"]) for _, part in rows[rows.key.isin(each.index[:: len(each) // 40 + 1])].groupby("key")]
-    message = "Between visits, a plot's index varies by {within:.2f} {unit} (standard deviation), against {between:.2f} {unit} between plots."
+    found.tables["stability"] = pd.concat(
+        [pd.DataFrame(names), each.drop(columns="row").reset_index(drop=True)], axis=1
+    )
+    found.views["tracks"] = [
+        (part.age, part["index"]) for _, part in rows[rows.key.isin(each.index[:: len(each) // 40 + 1])].groupby("key")
+    ]
+    message = (
+        "Between visits, a plot's index varies by {within:.2f} {unit} (standard deviation), against {between:.2f} "
+        "{unit} between plots."
+    )
     found.answer.append(say(message, within=np.sqrt((each.sd**2).mean()), between=each["mean"].std(), unit=model.unit))

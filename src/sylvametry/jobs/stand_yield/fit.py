@@ -16,7 +16,16 @@ from ..rows import Notes
 from ..tabular.compare import compare
 from ..tabular.conclude import conclude, outcome
 from ..tabular.model import TableModel
-from ..tabular.study import SITE_ROLES, Study, choose_inputs, find_age, one_target, open_table, read_targets, set_up
+from ..tabular.study import (
+    SITE_ROLES,
+    Study,
+    choose_inputs,
+    find_age,
+    one_target,
+    open_table,
+    read_targets,
+    set_up,
+)
 from . import paper
 from .studies import STUDIES, Studies, covering_rows
 from .yield_table import yield_tables
@@ -28,7 +37,11 @@ MOST_CLASSES_BY_DEFAULT = 12
 @single_threaded
 def fit_yield(source: Source, options: Yield) -> Findings:
     method = chosen_method(options, [*MEMBERS, *paper.MODELS])
-    wanted = list(STUDIES) if options.studies == "all" else [one_of(name, STUDIES, "--studies") for name in split_names(options.studies)]
+    wanted = (
+        list(STUDIES)
+        if options.studies == "all"
+        else [one_of(name, STUDIES, "--studies") for name in split_names(options.studies)]
+    )
     at_least(options.draws, 1, "--draws")
     table = open_table(source, options, (*TARGET_ROLES, "age"))
     target, notes = one_target(table, options, say("yield"), *TARGET_ROLES), Notes(len(table))
@@ -36,18 +49,37 @@ def fit_yield(source: Source, options: Yield) -> Findings:
     names = choose_inputs(table, options, [target], (*SITE_ROLES, "site_class", "site_index", "species", "origin"), age)
     uses_paper = method in paper.MODELS
     Y = read_targets(table, [target], notes)
-    study = set_up(table, options, notes, [target], Y, names, ("plot", "stand"), paper.FOLDS if uses_paper else 5, aged=bool(age))
+    study = set_up(
+        table,
+        options,
+        notes,
+        [target],
+        Y,
+        names,
+        ("plot", "stand"),
+        paper.FOLDS if uses_paper else 5,
+        aged=bool(age),
+    )
     (problem,) = study.problems
     by = _class_named(study, options.by)
 
     recipe = paper.recipe_for(len(problem.y))
-    models = paper.PaperModels(problem, study.inputs, recipe.overridden(options) if method == "paper" else recipe, paper.read_class_means(options.class_means, study.inputs))
+    models = paper.PaperModels(
+        problem,
+        study.inputs,
+        recipe.overridden(options) if method == "paper" else recipe,
+        paper.read_class_means(options.class_means, study.inputs),
+    )
 
     def fit(name: str, fold: int) -> Form:
         return models.fit(name, problem.folds.training(fold))
 
-    compared = paper.MODELS if method == "paper" else paper.MODELS[1:] if uses_paper or options.class_means is not None else ()
-    comparison = compare(problem, method, {name: partial(fit, name) for name in compared}, estimators=options.candidates)
+    compared = (
+        paper.MODELS if method == "paper" else paper.MODELS[1:] if uses_paper or options.class_means is not None else ()
+    )
+    comparison = compare(
+        problem, method, {name: partial(fit, name) for name in compared}, estimators=options.candidates
+    )
     model = TableModel("yield", method, options.seed, study.inputs, [outcome(study, comparison)], bool(age))
     found = conclude(study, [comparison], model)
     found.sources = paths(options.class_means)
@@ -89,13 +121,26 @@ def _add_yield_table(found: Findings, study: Study, model: TableModel, by: int |
         study.table.remarks.append(say("There is no yield table: it needs an age among the inputs, over a fair range."))
         return
     if by is None:
-        small = {each.name: i for i, each in enumerate(study.inputs) if 1 < len(each.classes) <= MOST_CLASSES_BY_DEFAULT}
+        small = {
+            each.name: i for i, each in enumerate(study.inputs) if 1 < len(each.classes) <= MOST_CLASSES_BY_DEFAULT
+        }
         by = next((small[name] for name in found.tables["importance"].input if name in small), None)
     found.tables["yield_table"], peaks = yield_tables(problem, model.outcomes[0], by, study.inputs)
     found.tables["increment_peaks"], found.views["by"] = peaks, None if by is None else study.inputs[by].name
     found.views["measured"] = problem.X[:, 0], problem.y
     whole = peaks.iloc[0]
     if whole.note:
-        found.answer.append(say("The peak of mean annual increment is not reached within these ages: it is {why}.", why=whole.note))
+        found.answer.append(
+            say(
+                "The peak of mean annual increment is not reached within these ages: it is {why}.",
+                why=whole.note,
+            )
+        )
     else:
-        found.answer.append(say("Mean annual increment peaks at {age:.0f} years, at {value:.3g} a year.", age=whole.peak_age, value=whole.peak_increment))
+        found.answer.append(
+            say(
+                "Mean annual increment peaks at {age:.0f} years, at {value:.3g} a year.",
+                age=whole.peak_age,
+                value=whole.peak_increment,
+            )
+        )

@@ -16,9 +16,15 @@ from ..recipes import Recipe
 from ..tabular.study import Problem
 
 SETTINGS = {
-    "trainer": "momentum", "activation": "logistic", "output": "logistic", "scale": (0, 1), "learning_rate": 0.1,
-    "momentum": 0.7, "validation_fraction": 0.2, "max_fail": 3000,
-}  # fmt: skip
+    "trainer": "momentum",
+    "activation": "logistic",
+    "output": "logistic",
+    "scale": (0, 1),
+    "learning_rate": 0.1,
+    "momentum": 0.7,
+    "validation_fraction": 0.2,
+    "max_fail": 3000,
+}
 MOST_PASSES, MOST_UPDATES = 10_000, 20_000_000
 FOLDS = 3  # The paper trains on up to 61 of 87 plots.
 ROWS_PER_CLASS = 2
@@ -41,9 +47,11 @@ def read_class_means(source: Source | None, inputs: list[Input]) -> Means:
     for name, text, value in zip(table[factor].labels, table[kind].labels, table.numbers(mean), strict=True):
         i = places.get(header(str(name)).stem)
         if i is None or not value >= 0:
-            raise DataError(say("--class-means: {name!r} must be a class input, with means of zero or more.", name=name))
+            raise DataError(
+                say("--class-means: {name!r} must be a class input, with means of zero or more.", name=name)
+            )
         role, classes = header(inputs[i].name).role, inputs[i].classes
-        text = str(role in ("aspect", "slope_position") and class_code(role or "", str(text)) or label(str(text)))
+        text = str((role in ("aspect", "slope_position") and class_code(role or "", str(text))) or label(str(text)))
         # A class that the table lacks may still be the poorest, which sets the divisor.
         own = means[i] = means[i] or {}
         own[float(classes.index(text)) if text in classes else -1.0 - len(own)] = value
@@ -89,7 +97,9 @@ class PaperModels:
                 table = table[table.index >= 0].sort_index()
                 coding.terms[i] = Lookup(table.index.to_numpy(float), table.coefficient.to_numpy(), otherwise)
                 names = [self.inputs[i].spellings[int(code)] for code in table.index]
-                tables.append(pd.DataFrame({"factor": self.inputs[i].name, "class": names, **table.reset_index(drop=True)}))
+                tables.append(
+                    pd.DataFrame({"factor": self.inputs[i].name, "class": names, **table.reset_index(drop=True)})
+                )
         return coding, pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -100,7 +110,9 @@ class PaperModels:
             try:
                 coding = self.dummies(X) if name == "dummy-regression" else by_coefficient
                 terms = [
-                    (f"{each.name} = {each.spellings[int(code)]}", k > 0) if isinstance(term, Dummies) else (each.name, True)
+                    (f"{each.name} = {each.spellings[int(code)]}", k > 0)
+                    if isinstance(term, Dummies)
+                    else (each.name, True)
                     for each, term in zip(self.inputs, coding.terms, strict=True)
                     for k, code in enumerate(term.classes if isinstance(term, Dummies) else [0])
                 ]  # Each factor's first class is the reference.
@@ -108,8 +120,15 @@ class PaperModels:
             except NotEstimable:
                 continue
             table = fit.table([term for term, kept in terms if kept])
-            fitted.append(table.assign(candidate=name, multiple_correlation=np.sqrt(max(fit.r2, 0)))[["candidate", *table, "multiple_correlation"]])
-        found = {"class_coefficients": classes, "regressions": pd.concat(fitted, ignore_index=True) if fitted else pd.DataFrame()}
+            fitted.append(
+                table.assign(candidate=name, multiple_correlation=np.sqrt(max(fit.r2, 0)))[
+                    ["candidate", *table, "multiple_correlation"]
+                ]
+            )
+        found = {
+            "class_coefficients": classes,
+            "regressions": pd.concat(fitted, ignore_index=True) if fitted else pd.DataFrame(),
+        }
         return {name: table for name, table in found.items() if len(table)}
 
     def _factors(self) -> list[int]:

@@ -30,7 +30,13 @@ def covering_rows(classes: np.ndarray) -> np.ndarray:
         each = max(MOST_PATTERNS // (codes.max(axis=0) + 1).sum(), 1)
         rows = np.unique(np.concatenate([pd.Series(rows).groupby(column[rows]).head(each) for column in codes.T]))
     holds = np.vstack([column == np.unique(column[column >= 0])[:, None] for column in codes[rows].T])
-    plan = milp(np.ones(len(rows)), integrality=1, bounds=Bounds(0, 1), constraints=LinearConstraint(holds, 1), options={"node_limit": 200})
+    plan = milp(
+        np.ones(len(rows)),
+        integrality=1,
+        bounds=Bounds(0, 1),
+        constraints=LinearConstraint(holds, 1),
+        options={"node_limit": 200},
+    )
     return rows[plan.x > 0.5]
 
 
@@ -44,23 +50,36 @@ class Studies:
 
     def _accuracy(self, hidden: int | None = None, **settings: float) -> dict[str, float]:
         recipe, y = self.models.recipe.changed(**settings), self.problem.y
-        network = recipe.train(self.X[self.train], y[self.train], hidden or recipe.sizes[0], self.problem.seed, self.problem.folds.groups[self.train])
+        network = recipe.train(
+            self.X[self.train],
+            y[self.train],
+            hidden or recipe.sizes[0],
+            self.problem.seed,
+            self.problem.folds.groups[self.train],
+        )
         sides = {"fit_oaa": self.train, "test_oaa": self.test}
         return {name: accuracy(y[rows], network.predict(self.X[rows]))["oaa"] for name, rows in sides.items()}
 
     def hidden(self) -> pd.DataFrame:
-        return pd.DataFrame(spread(lambda size: {"hidden": size, **self._accuracy(size)}, HIDDEN, say("Studying the hidden size")))
+        return pd.DataFrame(
+            spread(lambda size: {"hidden": size, **self._accuracy(size)}, HIDDEN, say("Studying the hidden size"))
+        )
 
     def rates(self) -> pd.DataFrame:
         grid = [{"learning_rate": rate, "momentum": momentum} for rate, momentum in product(RATES, MOMENTA)]
-        return pd.DataFrame(spread(lambda pair: pair | self._accuracy(None, **pair), grid, say("Studying the learning rate")))
+        return pd.DataFrame(
+            spread(lambda pair: pair | self._accuracy(None, **pair), grid, say("Studying the learning rate"))
+        )
 
     def passes(self) -> pd.DataFrame:
         """Training with nothing to stop it, so that overfitting shows."""
         counts = np.unique(np.geomspace(10, self.models.recipe.settings["max_epochs"], 13).astype(int))
 
         def run(count: int) -> dict[str, float]:
-            return {"passes": count, **self._accuracy(None, max_epochs=count, max_fail=count + 1, validation_fraction=0)}
+            return {
+                "passes": count,
+                **self._accuracy(None, max_epochs=count, max_fail=count + 1, validation_fraction=0),
+            }
 
         return pd.DataFrame(spread(run, counts.tolist(), say("Studying the passes")))
 
@@ -87,7 +106,16 @@ class Studies:
             return {"sample": kind, "plots": size, "candidate": name, "oaa": oaa}
 
         runs = pd.DataFrame(spread(run, product(samples, [*MODELS, "rbf"]), say("Studying the sample size")))
-        return runs.groupby(["sample", "candidate", "plots"], sort=False).oaa.agg(test_oaa="mean", sd="std", draws="count").reset_index()
+        return (
+            runs.groupby(["sample", "candidate", "plots"], sort=False)
+            .oaa.agg(test_oaa="mean", sd="std", draws="count")
+            .reset_index()
+        )
 
 
-STUDIES = {"hidden": Studies.hidden, "rates": Studies.rates, "passes": Studies.passes, "samples": Studies.samples}
+STUDIES = {
+    "hidden": Studies.hidden,
+    "rates": Studies.rates,
+    "passes": Studies.passes,
+    "samples": Studies.samples,
+}

@@ -11,7 +11,7 @@ import pandas as pd
 from ...learners.coding import Coded, Coding
 from ...learners.forms import Blend, Form, NotEstimable
 from ...learners.members import MEMBERS, Member, Sample
-from ...text import DataError, Text, say
+from ...text import DataError, say
 from ...validation.blending import blend_weights
 from ...validation.folds import ALL, cross_fit
 from ...validation.scores import score_table
@@ -30,7 +30,7 @@ class Comparison:
     fits: dict[str, Fits]
     predicted: dict[str, np.ndarray]  # held out, for the scored rows
     weights: dict[str, float]
-    dropped: dict[str, Text]
+    dropped: dict[str, str]
 
     @property
     def observed(self) -> np.ndarray:
@@ -45,7 +45,14 @@ class Comparison:
 
     def scores(self) -> pd.DataFrame:
         folds = self.problem.folds
-        table = score_table(self.problem.target, self.observed, self.predicted, folds.groups[folds.scored], self.method, self.dropped)
+        table = score_table(
+            self.problem.target,
+            self.observed,
+            self.predicted,
+            folds.groups[folds.scored],
+            self.method,
+            self.dropped,
+        )
         table.insert(table.shape[1] - 1, "weight", table.candidate.map(self.weights).astype(float))
         return table
 
@@ -62,8 +69,19 @@ def prepare(problem: Problem, rows: np.ndarray, multiplier_knows_age: bool = Tru
     """With an age, the members learn a multiplier of one growth curve, so they need not learn growth itself."""
     X, y, groups = problem.inputs(rows), problem.y[rows], problem.folds.groups[rows]
     if len(y) < 2:
-        raise DataError(say("Only {count} rows can be trained on for {target!r}; at least {least} are needed.", count=len(y), target=problem.target, least=2))
-    guide = Guide.fit("hossfeld", X[:, 0], y, belief=0.5) if problem.aged and y.min() >= 0 and np.ptp(y) and (X[:, 0] > 0).any() else None
+        raise DataError(
+            say(
+                "Only {count} rows can be trained on for {target!r}; at least {least} are needed.",
+                count=len(y),
+                target=problem.target,
+                least=2,
+            )
+        )
+    guide = (
+        Guide.fit("hossfeld", X[:, 0], y, belief=0.5)
+        if problem.aged and y.min() >= 0 and np.ptp(y) and (X[:, 0] > 0).any()
+        else None
+    )
     size = np.maximum(guide.predict(X), 1e-3 * y.mean()) if guide else np.ones(len(y))
     if not multiplier_knows_age:
         X[:, 0] = 0
@@ -76,9 +94,12 @@ def fit_member(member: Member, prepared: tuple[Sample, Guide | None]) -> Form:
 
 
 def compare(
-    problem: Problem, method: str, others: Mapping[str, Candidate], members: Mapping[str, Member] = MEMBERS,
+    problem: Problem,
+    method: str,
+    others: Mapping[str, Candidate],
+    members: Mapping[str, Member] = MEMBERS,
     estimators: Mapping[str, Any] | None = None,
-) -> Comparison:  # fmt: skip
+) -> Comparison:
     """`members` are blended as `auto`. `others`, and the user's `estimators`, are only compared."""
     folds, estimators = problem.folds, estimators or {}
     if clash := {*estimators} & {"auto", *others, *members}:
@@ -89,7 +110,10 @@ def compare(
     def blended(member: Member, fold: int) -> Form:
         return fit_member(member, prepared[fold])
 
-    candidates = {**others, **{name: partial(blended, member) for name, member in members.items()}}
+    candidates: dict[str, Candidate] = {
+        **others,
+        **{name: partial(blended, member) for name, member in members.items()},
+    }
     candidates |= {name: partial(_foreign, estimator, problem) for name, estimator in estimators.items()}
     fitted = cross_fit(candidates, folds, [*members, *others])
     fitted.require(method)
@@ -101,9 +125,13 @@ def compare(
     table, fold_of = np.column_stack([found.predicted[name] for name in names]), folds.of_row[folds.scored]
     if folds.run == 1:  # The one held-out fold is halved, and each half scores the other's weights.
         fold_of = np.unique(folds.groups[folds.scored], return_inverse=True)[1] % 2
-    weights = {fold: blend_weights(table[fold_of != fold], found.observed[fold_of != fold]) for fold in {*every, *fold_of}}
+    weights = {
+        fold: blend_weights(table[fold_of != fold], found.observed[fold_of != fold]) for fold in {*every, *fold_of}
+    }
     found.fits["auto"] = {fold: blend([found.fits[name][fold] for name in names], weights[fold]) for fold in every}
-    found.predicted["auto"] = (table * np.array([weights.get(fold, weights[ALL]) for fold in range(fold_of.max() + 1)])[fold_of]).sum(axis=1)
+    found.predicted["auto"] = (
+        table * np.array([weights.get(fold, weights[ALL]) for fold in range(fold_of.max() + 1)])[fold_of]
+    ).sum(axis=1)
     found.weights = dict(zip(names, weights[ALL], strict=True))
     return found
 

@@ -27,32 +27,63 @@ def outcome(study: Study, comparison: Comparison, compact: tuple[str, ...] = COM
     problem, method = comparison.problem, comparison.method
     best = min((name for name in compact if name in comparison.fits), key=comparison.rmse)
     return Outcome(
-        problem.target, study.table.units[problem.target], comparison.fits[method][ALL], problem.floor, problem.ceiling,
-        Interval.fit(comparison.observed, comparison.predicted[method]), comparison.rmse(method),
-        Compact(best, comparison.fits[best][ALL], comparison.rmse(best)),
-    )  # fmt: skip
+        problem.target,
+        study.table.units[problem.target],
+        comparison.fits[method][ALL],
+        problem.floor,
+        problem.ceiling,
+        Interval.fit(comparison.observed, comparison.predicted[method]),
+        comparison.rmse(method),
+        Compact(
+            best,
+            comparison.fits[best][ALL],
+            Interval.fit(comparison.observed, comparison.predicted[best]),
+            comparison.rmse(best),
+        ),
+    )
 
 
 def conclude(study: Study, comparisons: list[Comparison], model: TableModel, imagery: str = "") -> Findings:
     scores = pd.concat([each.scores() for each in comparisons], ignore_index=True)
     held = [
-        pd.DataFrame({"target": c.problem.target, "row": c.problem.rows[c.problem.folds.scored], "observed": c.observed, "predicted": c.predicted[c.method]})
+        pd.DataFrame(
+            {
+                "target": c.problem.target,
+                "row": c.problem.rows[c.problem.folds.scored],
+                "observed": c.observed,
+                "predicted": c.predicted[c.method],
+            }
+        )
         for c in comparisons
     ]
     rows = model.fill(study.table, study.X, study.notes)
-    found = Findings(model, rows, scores, pd.concat(held, ignore_index=True), [], [describe_folds(study.folds, study.key)])
+    found = Findings(
+        model, rows, scores, pd.concat(held, ignore_index=True), [], [describe_folds(study.folds, study.key)]
+    )
     for each, best in zip(comparisons, scores[scores.delivered].itertuples(), strict=True):
         folds = each.problem.folds
-        message = "{target} is typically off by {rmse:.4g} ± {error:.2g} (held-out RMSE and its standard error; R² {r2:.2f})."
+        message = (
+            "{target} is typically off by {rmse:.4g} ± {error:.2g} (held-out RMSE and its standard error; R² {r2:.2f})."
+        )
         found.answer.append(say(message, target=best.target, rmse=best.rmse, error=best.rmse_se, r2=best.r2))
         if not np.ptp(each.problem.y):
-            found.warnings.append(say("{target} is the same in every row, so that value is predicted.", target=best.target))
+            found.warnings.append(
+                say("{target} is the same in every row, so that value is predicted.", target=best.target)
+            )
         elif not has_skill(each.observed, each.predicted[each.method], folds.groups[folds.scored]):
             found.warnings.append(no_skill(best.target))
     explained = spread(partial(_explain, study.inputs), comparisons, say("Explaining the model"))
-    found.tables["importance"], found.tables["responses"] = (pd.concat(part, ignore_index=True) for part in zip(*explained, strict=True))
+    found.tables["importance"], found.tables["responses"] = (
+        pd.concat(part, ignore_index=True) for part in zip(*explained, strict=True)
+    )
     if model.job != "wood":
-        problem, importance = comparisons[0].problem, found.tables["importance"].set_index("input").rmse_rise[[each.name for each in model.inputs]].to_numpy(copy=True)
+        problem, importance = (
+            comparisons[0].problem,
+            found.tables["importance"]
+            .set_index("input")
+            .rmse_rise[[each.name for each in model.inputs]]
+            .to_numpy(copy=True),
+        )
         importance[0] *= model.job != "site"  # Its map is of one age.
         model.domain = Domain.of(problem.X, problem.kinds, importance, problem.folds.of_row, imagery)
     return found
@@ -66,15 +97,31 @@ def _explain(inputs: list[Input], comparison: Comparison) -> tuple[pd.DataFrame,
 
     by_fold = [partial(predict, fits[fold]) for fold in range(problem.folds.run)]
     rise, doubt = explain.importance([*by_fold], problem.X, problem.y, problem.folds, problem.seed)
-    ranking = pd.DataFrame({"target": problem.target, "input": [each.name for each in inputs], "rmse_rise": rise, "standard_error": doubt})
+    ranking = pd.DataFrame(
+        {
+            "target": problem.target,
+            "input": [each.name for each in inputs],
+            "rmse_rise": rise,
+            "standard_error": doubt,
+        }
+    )
     rows = explain.background(problem.X, problem.seed)
 
     def curve(i: int) -> pd.DataFrame:
         grid, shown = _grid(inputs[i], problem.X[:, i])
         mean = explain.response(partial(predict, fits[ALL]), rows, i, grid)
-        return pd.DataFrame({"target": problem.target, "input": inputs[i].name, "value": pd.Series(shown, dtype=object), "predicted": mean})
+        return pd.DataFrame(
+            {
+                "target": problem.target,
+                "input": inputs[i].name,
+                "value": pd.Series(shown, dtype=object),
+                "predicted": mean,
+            }
+        )
 
-    return ranking.sort_values("rmse_rise", ascending=False, kind="stable"), pd.concat(spread(curve, range(len(inputs))))
+    return ranking.sort_values("rmse_rise", ascending=False, kind="stable"), pd.concat(
+        spread(curve, range(len(inputs)))
+    )
 
 
 def _grid(each: Input, values: np.ndarray) -> tuple[np.ndarray, list]:
@@ -83,5 +130,9 @@ def _grid(each: Input, values: np.ndarray) -> tuple[np.ndarray, list]:
         codes, counts = np.unique(values, return_counts=True)
         grid = np.sort(codes[np.argsort(-counts, kind="stable")[:CLASSES_SHOWN]])
         return grid, [each.spellings[int(code)] for code in grid]
-    grid = np.arange(0.0, 361, 30) if each.kind == "aspect" else np.unique(np.linspace(*np.quantile(values, [0.02, 0.98]), CURVE_POINTS))
+    grid = (
+        np.arange(0.0, 361, 30)
+        if each.kind == "aspect"
+        else np.unique(np.linspace(np.quantile(values, 0.02), np.quantile(values, 0.98), CURVE_POINTS))
+    )
     return grid, grid.tolist()

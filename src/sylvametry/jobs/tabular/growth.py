@@ -39,15 +39,23 @@ class Guide(Form):
         if len(age) < (1 if belief else count + 1):
             raise NotEstimable(say("needs at least {count} rows", count=count + 1))
         usual = float(np.median(age))
-        start = np.array([1, usual * (1 if equation == "hossfeld" else 0.6), 0.7 if equation == "korf" else 1.3])[:count]
+        start = np.array([1, usual * (1 if equation == "hossfeld" else 0.6), 0.7 if equation == "korf" else 1.3])[
+            :count
+        ]
         start[0] = max(size.mean(), 1e-9) / function(age, *start).mean()
         pull = belief * (size.std() + 0.02 * size.mean())
-        found = least_squares(lambda p: np.append(function(age, *p) - size, pull * np.log(p[1:] / start[1:])), start, positive=True)
+        found = least_squares(
+            lambda p: np.append(function(age, *p) - size, pull * np.log(p[1:] / start[1:])),
+            start,
+            positive=True,
+        )
         return cls(equation, found, usual)
 
     def at(self, age: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore", over="ignore"):
-            return GUIDES[self.equation][0](np.where(np.isnan(age), self.usual_age, np.maximum(age, 0.0)), *self.parameters)
+            return GUIDES[self.equation][0](
+                np.where(np.isnan(age), self.usual_age, np.maximum(age, 0.0)), *self.parameters
+            )
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.at(X[:, 0])

@@ -25,6 +25,7 @@ class Compact(Saved):
 
     name: str
     form: Form
+    interval: Interval
     rmse: float
 
 
@@ -72,7 +73,8 @@ class TableModel(Model):
         return usable
 
     def fill(self, table: Table, X: np.ndarray, notes: Notes) -> Rows:
-        usable, added = self.predictable(X, notes), {}
+        usable = self.predictable(X, notes)
+        added: dict = {}
         for outcome in self.outcomes:
             value = np.full(len(X), np.nan)
             value[usable] = outcome.value(X[usable])

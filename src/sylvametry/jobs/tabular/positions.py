@@ -15,7 +15,9 @@ def cut_points(values: np.ndarray, most: int | None) -> np.ndarray:
     middles = (distinct[1:] + distinct[:-1]) / 2
     if most is None or len(distinct) <= most:
         return middles
-    return middles[np.unique(np.searchsorted(middles, np.quantile(values, np.arange(1, most) / most)).clip(max=len(middles) - 1))]
+    return middles[
+        np.unique(np.searchsorted(middles, np.quantile(values, np.arange(1, most) / most)).clip(max=len(middles) - 1))
+    ]
 
 
 def class_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:

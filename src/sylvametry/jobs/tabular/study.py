@@ -14,15 +14,26 @@ from ...tables.units import convert
 from ...tables.words import header
 from ...text import DataError, Text, listed, say
 from ...validation.folds import Folds
+from ...work import monitor
 from ..findings import folds_for
 from ..inputs import Input, read_inputs, read_numbers
 from ..rows import Notes
 from .model import UNBOUNDED
 
 SITE_ROLES = (
-    "elevation", "slope", "slope_class", "aspect", "slope_position", "landform", "soil_type", "soil_depth",
-    "humus_depth", "latitude", "longitude", "site_factor",
-)  # fmt: skip
+    "elevation",
+    "slope",
+    "slope_class",
+    "aspect",
+    "slope_position",
+    "landform",
+    "soil_type",
+    "soil_depth",
+    "humus_depth",
+    "latitude",
+    "longitude",
+    "site_factor",
+)
 MANY_PER_ROLE = ("band", "site_factor", "anatomy", "position", "wood_property")
 FEWEST_ROWS = 6
 
@@ -98,7 +109,9 @@ def customary(table: Table, roles: tuple[str, ...]) -> list[str]:
     return [name for role in roles for name in table.with_role(role)[: None if role in MANY_PER_ROLE else 1]]
 
 
-def choose_inputs(table: Table, options: Tabular, targets: list[str], roles: tuple[str, ...], first: list[str]) -> list[str]:
+def choose_inputs(
+    table: Table, options: Tabular, targets: list[str], roles: tuple[str, ...], first: list[str]
+) -> list[str]:
     """The inputs that the user named or, failing that, only columns whose headers are known to be inputs."""
     classes = table.named(options.categorical, "--categorical")
     if options.inputs is not None:
@@ -106,9 +119,15 @@ def choose_inputs(table: Table, options: Tabular, targets: list[str], roles: tup
         if stray := [name for name in classes if name not in [*names, *first]]:
             raise DataError(say("--categorical names {names}, which --inputs does not.", names=listed(stray)))
     else:
-        names = [name for name in dict.fromkeys([*customary(table, roles), *classes]) if name not in targets and any(table[name].texts)]
+        names = [
+            name
+            for name in dict.fromkeys([*customary(table, roles), *classes])
+            if name not in targets and any(table[name].texts)
+        ]
         if unused := [name for name in table.columns if name not in [*names, *targets, *first]]:
-            table.remarks.append(say("Not used as inputs: {names}. Choose others with --inputs.", names=listed(unused, 30)))
+            table.remarks.append(
+                say("Not used as inputs: {names}. Choose others with --inputs.", names=listed(unused, 30))
+            )
     names = list(dict.fromkeys([*first, *names]))
     if leaks := [name for name in names if name in targets]:
         raise DataError(say("{names} cannot be both a target and an input.", names=listed(leaks)))
@@ -123,30 +142,48 @@ def read_targets(table: Table, targets: list[str], notes: Notes) -> np.ndarray:
     Y = np.column_stack([read_numbers(table, name, notes) for name in targets])
     for y, name in zip(Y.T, targets, strict=True):
         table.chose(say("target"), name, table.units[name])
-        if header(name).role in ("volume", "biomass", "basal_area") or (y < 0).sum() <= max(0.05 * np.isfinite(y).sum(), 1):
+        if header(name).role in ("volume", "biomass", "basal_area") or (y < 0).sum() <= max(
+            0.05 * np.isfinite(y).sum(), 1
+        ):
             notes.add(y < 0, say("excluded: {name} is negative", name=name))
             y[y < 0] = np.nan
     return Y
 
 
 def set_up(
-    table: Table, options: Tabular, notes: Notes, targets: list[str], Y: np.ndarray, names: list[str],
-    group_roles: tuple[str, ...], folds: int, aged: bool = False, every: bool = False, needs_age: bool = False,
-) -> Study:  # fmt: skip
+    table: Table,
+    options: Tabular,
+    notes: Notes,
+    targets: list[str],
+    Y: np.ndarray,
+    names: list[str],
+    group_roles: tuple[str, ...],
+    folds: int,
+    aged: bool = False,
+    every: bool = False,
+    needs_age: bool = False,
+) -> Study:
     limits.within(len(names), limits.INPUTS, say("inputs"))
     if aged:
         age = table.numbers(names[0])
         Y[(age <= 0) | (np.isnan(age) & needs_age)] = np.nan
     labelled, classes = np.isfinite(Y).any(axis=1), table.named(options.categorical, "--categorical")
     _need_rows(targets, Y)
-    inputs = [Input.describe(table, name, name in classes and not (aged and name == names[0]), labelled) for name in names]
+    inputs = [
+        Input.describe(table, name, name in classes and not (aged and name == names[0]), labelled) for name in names
+    ]
     if aged:
         # Growth is reckoned in years.
         years = convert(age, inputs[0].unit, "years", names[0])
         inputs[0] = Input(names[0], "number", "years", unstated=inputs[0].unit).trained_on(years[labelled])
     for each in inputs:
         if np.isnan(each.low):
-            raise DataError(say("Input {name!r} is blank in every row that has a target. Leave it out of --inputs.", name=each.name))
+            raise DataError(
+                say(
+                    "Input {name!r} is blank in every row that has a target. Leave it out of --inputs.",
+                    name=each.name,
+                )
+            )
     X = read_inputs(inputs, table, notes)
     Y[np.isnan(X).all(axis=1)] = np.nan
     _need_rows(targets, Y)
@@ -163,8 +200,13 @@ def set_up(
     kinds, problems = [each.code for each in inputs], []
     for target, y in zip(targets, Y[rows].T, strict=True):
         has = np.flatnonzero(np.isfinite(y))
-        own = cut.of(has) if len(np.unique(cut.of_row[has])) > min(2, cut.count - 1) else folds_for(cut.groups[has], options, folds, every)
+        own = (
+            cut.of(has)
+            if len(np.unique(cut.of_row[has])) > min(2, cut.count - 1)
+            else folds_for(cut.groups[has], options, folds, every)
+        )
         problems.append(Problem(target, rows[has], X[rows[has]], y[has], kinds, own, options.seed, aged))
+    monitor().understood(table)
     return Study(table, notes, inputs, X, key, cut, problems)
 
 

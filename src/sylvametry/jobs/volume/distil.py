@@ -1,5 +1,7 @@
 """Teach one small network the blend's predictions, so that millions of pixels map quickly."""
 
+from functools import partial
+
 import numpy as np
 
 from ...learners.coding import NUMBER, Coded, Coding
@@ -7,7 +9,7 @@ from ...learners.forms import Form
 from ...learners.network import NetworkRegressor
 from ...text import say
 from ...work import spread
-from ..tabular.compare import Comparison, held_out
+from ..tabular.compare import Comparison, Fits, held_out
 from ..tabular.study import Problem
 
 SIZES, LESSONS, LARGEST = (11, 23), 3000, 900
@@ -18,15 +20,24 @@ def distil(comparison: Comparison, pixels: np.ndarray) -> None:
     """Deliver the first student that costs under 1% of held-out RMSE. The blend stays in the comparison."""
     problem, teachers = comparison.problem, comparison.fits["auto"]
     for size in SIZES:
-        taught = spread(lambda fold: _student(problem, teachers[fold], fold, pixels, size), teachers, say("Distilling the blend for mapping"))  # noqa: B023
+        taught = spread(
+            partial(_student, problem, teachers, pixels, size),
+            teachers,
+            say("Distilling the blend for mapping"),
+        )
         students = dict(zip(teachers, taught, strict=True))
-        if np.sqrt(np.mean((held_out(problem, students) - comparison.observed) ** 2)) < (1 + TOLERANCE) * comparison.rmse("auto"):
-            comparison.fits["full-blend"], comparison.predicted["full-blend"] = teachers, comparison.predicted["auto"]
+        if np.sqrt(np.mean((held_out(problem, students) - comparison.observed) ** 2)) < (
+            1 + TOLERANCE
+        ) * comparison.rmse("auto"):
+            comparison.fits["full-blend"], comparison.predicted["full-blend"] = (
+                teachers,
+                comparison.predicted["auto"],
+            )
             comparison.add("auto", students)
             return
 
 
-def _student(problem: Problem, teacher: Form, fold: int, pixels: np.ndarray, size: int) -> Form:
+def _student(problem: Problem, teachers: Fits, pixels: np.ndarray, size: int, fold: int) -> Form:
     """Its lessons are the training plots, real pixels, and points scattered around the plots."""
     X, rng = problem.part(fold)[0], np.random.default_rng(problem.seed)
     coding, numbers = Coding.standard(X, problem.kinds), np.array(problem.kinds) == NUMBER
@@ -38,7 +49,12 @@ def _student(problem: Problem, teacher: Form, fold: int, pixels: np.ndarray, siz
     lessons = np.vstack([plots, real, around])
     Z = coding.apply(lessons)
     network = NetworkRegressor(
-        int(np.clip(LARGEST // (Z.shape[1] + 2), 2, size)), skip=True, max_epochs=25, tol=0.01, decay=0.003,
-        validation_fraction=0, random_state=problem.seed % 2**32,
-    )  # fmt: skip
-    return Coded(coding, network.fit(Z, teacher.predict(lessons)).network_)
+        int(np.clip(LARGEST // (Z.shape[1] + 2), 2, size)),
+        skip=True,
+        max_epochs=25,
+        tol=0.01,
+        decay=0.003,
+        validation_fraction=0,
+        random_state=problem.seed % 2**32,
+    )
+    return Coded(coding, network.fit(Z, teachers[fold].predict(lessons)).network_)

@@ -32,9 +32,16 @@ def fit_volume(source: Source, options: Volume) -> Findings:
     method = chosen_method(options, [*MEMBERS, *paper.MODELS])
     at_least(options.radius, 0, "--radius")
     if options.screen is not None and not 0 < options.screen <= 1:
-        raise DataError(say("{flag} must be a p-value above 0 and up to 1, not {value}.", flag="--screen", value=options.screen))
+        raise DataError(
+            say(
+                "{flag} must be a p-value above 0 and up to 1, not {value}.",
+                flag="--screen",
+                value=options.screen,
+            )
+        )
     table = open_table(source, options, TARGET_ROLES)
     target, notes = one_target(table, options, say("volume"), *TARGET_ROLES), Notes(len(table))
+    points: np.ndarray | None
     Y, survey = read_targets(table, [target], notes), None
     if options.paths("scene") or options.paths("raster") or options.dem or options.mask or options.zones:
         from .survey import Survey
@@ -42,18 +49,38 @@ def fit_volume(source: Source, options: Volume) -> Findings:
         survey = Survey(table, options, target, notes)
         names, points = survey.names, survey.located.centres
     else:
-        names, points = choose_inputs(table, options, [target], ("band", "elevation", "slope", "aspect"), []), _coordinates(table, options)
+        names, points = (
+            choose_inputs(table, options, [target], ("band", "elevation", "slope", "aspect"), []),
+            _coordinates(table, options),
+        )
     uses_paper = method in paper.MODELS
-    study = set_up(table, options, notes, [target], Y, names, GROUP_ROLES, paper.FOLDS if uses_paper else 5, every=survey is not None)
+    study = set_up(
+        table,
+        options,
+        notes,
+        [target],
+        Y,
+        names,
+        GROUP_ROLES,
+        paper.FOLDS if uses_paper else 5,
+        every=survey is not None,
+    )
     (problem,) = study.problems
     problem.screen = options.screen
     problem.ceiling = CEILING * problem.y.max() if problem.y.max() > 0 else problem.ceiling
 
-    counts, kinds = _generations(options), ["forward", "trained"] if options.fitness == "both" else [one_of(options.fitness, ("forward", "trained"), "--fitness")]
+    counts, kinds = (
+        _generations(options),
+        ["forward", "trained"]
+        if options.fitness == "both"
+        else [one_of(options.fitness, ("forward", "trained"), "--fitness")],
+    )
     recipe = paper.RECIPE.overridden(options) if method == "paper" else paper.RECIPE
 
     def others(on: Problem, names: list[str]) -> dict[str, Candidate]:
-        return {name: partial(paper.Starts(on, recipe).fit, name, max(counts), kinds[0]) for name in names if uses_paper}
+        return {
+            name: partial(paper.Starts(on, recipe).fit, name, max(counts), kinds[0]) for name in names if uses_paper
+        }
 
     comparison = compare(problem, method, others(problem, [*paper.MODELS]), estimators=options.candidates)
     if survey and method == "auto":
@@ -66,18 +93,32 @@ def fit_volume(source: Source, options: Volume) -> Findings:
     if blocked:
         spatial = compare(blocked, method, others(blocked, [method]))
         scores = {name: accuracy(spatial.observed, values)["rmse"] for name, values in spatial.predicted.items()}
-        found.scores.insert(found.scores.shape[1] - 1, "spatial_rmse", found.scores.candidate.map(scores | {"full-blend": scores["auto"]}))
-        message = "With whole blocks of the area held out, which is the test for ground far from any plot, the RMSE is {rmse:.4g}."
+        found.scores.insert(
+            found.scores.shape[1] - 1,
+            "spatial_rmse",
+            found.scores.candidate.map(scores | {"full-blend": scores["auto"]}),
+        )
+        message = (
+            "With whole blocks of the area held out, which is the test for ground far from any plot, the RMSE is "
+            "{rmse:.4g}."
+        )
         found.validation.append(say(message, rmse=scores[method]))
     if options.screen is not None:
         kept = np.ptp(np.nan_to_num(problem.inputs(np.arange(len(problem.y)))), axis=0) > 0
-        table.remarks.append(say("The correlation screen, run anew in each fold, keeps: {names}.", names=", ".join(np.array(names)[kept])))
+        table.remarks.append(
+            say(
+                "The correlation screen, run anew in each fold, keeps: {names}.",
+                names=", ".join(np.array(names)[kept]),
+            )
+        )
     if method == "paper":
-        found.tables["generations"], found.views["verdicts"] = paper.Starts(problem, recipe).by_generations(counts, kinds)
+        found.tables["generations"], found.views["verdicts"] = paper.Starts(problem, recipe).by_generations(
+            counts, kinds
+        )
         found.answer += found.views["verdicts"]
         found.warnings += too_many_weights(len(names), recipe.sizes[-1], len(problem.y))
     if survey:
-        survey.map(found, model, study)
+        survey.map(found, model, study, comparison)
     return found
 
 
@@ -91,7 +132,11 @@ def _generations(options: Volume) -> list[int]:
 
 def _coordinates(table: Table, options: Volume) -> np.ndarray | None:
     names = table.coordinates(options.x, options.y)
-    return np.array([table.numbers(name) for name in names]) if names and all(table[name].numeric for name in names) else None
+    return (
+        np.array([table.numbers(name) for name in names])
+        if names and all(table[name].numeric for name in names)
+        else None
+    )
 
 
 def _in_blocks(problem: Problem, points: np.ndarray) -> Problem | None:
@@ -101,4 +146,6 @@ def _in_blocks(problem: Problem, points: np.ndarray) -> Problem | None:
         return None
     strip = np.ceil(places.x.rank(pct=True) * BLOCKS_ACROSS)
     block = (strip * BLOCKS_ACROSS + np.ceil(places.y.groupby(strip).rank(pct=True) * BLOCKS_ACROSS)).to_numpy(int)
-    return replace(problem, folds=make_folds(block, 5, problem.seed, every=True)) if len(np.unique(block)) >= 5 else None
+    return (
+        replace(problem, folds=make_folds(block, 5, problem.seed, every=True)) if len(np.unique(block)) >= 5 else None
+    )

@@ -36,7 +36,9 @@ class Starts:
             # A forward pass costs rows × weights; an epoch, that times half the smaller of the two.
             one = recipe.train(Z, y, recipe.sizes[0], seed, groups)
             epochs = FITNESS_EPOCHS if fitness == "trained" else 2 / min(len(y), one.n_weights_)
-            recipe = recipe.changed(restarts=int(np.clip(1 + one.population * generations * epochs / max(one.n_iter_, 1), 1, MOST_RESTARTS)))
+            recipe = recipe.changed(
+                restarts=int(np.clip(1 + one.population * generations * epochs / max(one.n_iter_, 1), 1, MOST_RESTARTS))
+            )
         return Coded(coding, recipe.search(Z, y, groups, seed)[0].form)
 
     def by_generations(self, counts: list[int], kinds: list[str]) -> tuple[pd.DataFrame, list[Text]]:
@@ -50,7 +52,9 @@ class Starts:
             def run(task: tuple[int, str, int], fitness: str = fitness) -> tuple[np.ndarray, float]:
                 began = time.perf_counter()
                 form = self.fit(task[1], task[0], fitness, task[2])
-                return problem.bounded(form.predict(problem.X[problem.folds.held(task[2])])), time.perf_counter() - began
+                return problem.bounded(
+                    form.predict(problem.X[problem.folds.held(task[2])])
+                ), time.perf_counter() - began
 
             runs = dict(zip(tasks, spread(run, tasks, say("Comparing genetic, swarm and random starts")), strict=True))
             squares = {name: np.zeros(len(held)) for name in MODELS}
@@ -59,12 +63,36 @@ class Starts:
                 scores = accuracy(problem.y[held], np.concatenate(predicted))
                 squares[name] += (np.concatenate(predicted) - problem.y[held]) ** 2 / len(counts)
                 start = "restarts" if name == "restarts" else MODELS[name]
-                rows.append({"fitness": fitness, "generations": count, "start": start, "r2": scores["r2"], "rmse": scores["rmse"], "p": 100 * (1 - scores["relative_mae"]), "seconds": np.mean(seconds)})
+                rows.append(
+                    {
+                        "fitness": fitness,
+                        "generations": count,
+                        "start": start,
+                        "r2": scores["r2"],
+                        "rmse": scores["rmse"],
+                        "p": 100 * (1 - scores["relative_mae"]),
+                        "seconds": np.mean(seconds),
+                    }
+                )
             best, second, _ = sorted(MODELS, key=lambda name: squares[name].mean())
-            words = {"paper": say("the genetic algorithm"), "swarm": say("the particle swarm"), "restarts": say("random restarts")}
+            words = {
+                "paper": say("the genetic algorithm"),
+                "swarm": say("the particle swarm"),
+                "restarts": say("random restarts"),
+            }
             clear = differs(np.sqrt(squares[best]), np.sqrt(squares[second]), problem.folds.groups[held])
             message = "With {fitness} fitness, {best} won (held-out RMSE {rmse:.4g}), {how} {second} ({other:.4g})."
             how = say("clearly ahead of") if clear else say("but cannot be told apart from")
             kind = say("forward-pass") if fitness == "forward" else say("trained")
-            verdicts.append(say(message, fitness=kind, best=words[best], rmse=np.sqrt(squares[best].mean()), how=how, second=words[second], other=np.sqrt(squares[second].mean())))
+            verdicts.append(
+                say(
+                    message,
+                    fitness=kind,
+                    best=words[best],
+                    rmse=np.sqrt(squares[best].mean()),
+                    how=how,
+                    second=words[second],
+                    other=np.sqrt(squares[second].mean()),
+                )
+            )
         return pd.DataFrame(rows), verdicts

@@ -19,7 +19,7 @@ NEAR_BEST = 1.05
 
 
 def few_variables(problem: Problem, names: list[str], options: Wood) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The error of an additive model on the first 1, 2, … variables of a forward search, and how often each is picked."""
+    """An additive model's error on the first 1, 2, … variables of a forward search, and how often each is picked."""
     folds, most = problem.folds, min(MOST_VARIABLES, len(names))
     predicted, picked, orders = np.zeros((most, len(problem.y))), np.zeros(len(names), int), {}
     for fold in [ALL, *range(folds.run)]:
@@ -30,17 +30,28 @@ def few_variables(problem: Problem, names: list[str], options: Wood) -> tuple[pd
         order = orders[fold] = list(dict.fromkeys([*ranked.tolist(), *range(len(names))]))
         if fold == ALL:
             continue
-        picked[np.unique(coding.owners[StepwiseSelector(p_enter=options.enter, p_remove=options.remove).fit(Z, y).selected_])] += 1
+        picked[
+            np.unique(
+                coding.owners[StepwiseSelector(p_enter=options.enter, p_remove=options.remove).fit(Z, y).selected_]
+            )
+        ] += 1
         for count in range(1, most + 1):
             part = replace(problem, X=problem.X[:, order[:count]], kinds=[problem.kinds[i] for i in order[:count]])
             form = fit_member(splines, prepare(part, rows)) if len(rows) >= 10 else None
-            predicted[count - 1, folds.held(fold)] = problem.bounded(form.predict(part.X[folds.held(fold)])) if form else y.mean()
+            predicted[count - 1, folds.held(fold)] = (
+                problem.bounded(form.predict(part.X[folds.held(fold)])) if form else y.mean()
+            )
     squares = (predicted - problem.y)[:, folds.scored] ** 2
     rmse = np.sqrt(squares.mean(axis=1))
-    curve = pd.DataFrame({
-        "target": problem.target, "variables": np.arange(1, most + 1), "added": [names[i] for i in orders[ALL][:most]], "rmse": rmse,
-        "rmse_se": [mean_error(row, folds.groups[folds.scored]) for row in squares] / (2 * rmse + 1e-300),
-        "enough": np.arange(most) == np.argmax(rmse <= NEAR_BEST * rmse.min()),
-    })  # fmt: skip
+    curve = pd.DataFrame(
+        {
+            "target": problem.target,
+            "variables": np.arange(1, most + 1),
+            "added": [names[i] for i in orders[ALL][:most]],
+            "rmse": rmse,
+            "rmse_se": [mean_error(row, folds.groups[folds.scored]) for row in squares] / (2 * rmse + 1e-300),
+            "enough": np.arange(most) == np.argmax(rmse <= NEAR_BEST * rmse.min()),
+        }
+    )
     picks = pd.DataFrame({"target": problem.target, "input": names, "folds_picked": picked, "folds": folds.run})
     return curve, picks.iloc[orders[ALL]]

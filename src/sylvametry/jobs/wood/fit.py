@@ -32,7 +32,9 @@ def fit_wood(source: Source, options: Wood) -> Findings:
         raise DataError(say("--enter and --remove are p-values, and the first may not exceed the second."))
     table = open_table(source, options, ("wood_property", "anatomy"))
     asked = table.named(options.inputs, "--inputs")
-    targets = table.named(options.target, "--target") or [name for name in customary(table, ("wood_property",)) if name not in asked]
+    targets = table.named(options.target, "--target") or [
+        name for name in customary(table, ("wood_property",)) if name not in asked
+    ]
     targets = targets or [table.need(None, "--target", say("wood properties"))]
     uses_paper, position = method in paper.MODELS, table.find(options.position, "--position", "position")
     names = choose_inputs(table, options, targets, ("anatomy", "position"), [])
@@ -45,15 +47,36 @@ def fit_wood(source: Source, options: Wood) -> Findings:
     if method == "paper-key-start" and not start:
         raise DataError(say("{flag} needs {other}.", flag=f"--method {method}", other="--start"))
     anatomy = [i for i, name in enumerate(names) if name != position or name in asked] or [0]
-    papers = [paper.PaperModels(problem, study.inputs, options, names.index(position) if position in names else None, anatomy, start) for problem in study.problems]
-    comparisons = [compare(each.problem, method, each.candidates() if uses_paper else {}, WOOD_MEMBERS, options.candidates) for each in papers]
-    model = TableModel("wood", method, options.seed, study.inputs, [outcome(study, each) for each in comparisons], False)
+    papers = [
+        paper.PaperModels(
+            problem,
+            study.inputs,
+            options,
+            names.index(position) if position in names else None,
+            anatomy,
+            start,
+        )
+        for problem in study.problems
+    ]
+    comparisons = [
+        compare(each.problem, method, each.candidates() if uses_paper else {}, WOOD_MEMBERS, options.candidates)
+        for each in papers
+    ]
+    model = TableModel(
+        "wood", method, options.seed, study.inputs, [outcome(study, each) for each in comparisons], False
+    )
     found = conclude(study, comparisons, model)
     samples = len(study.folds.of_row)
     found.answer.insert(0, say("Modelled {targets} from {count:,} samples.", targets=listed(targets), count=samples))
 
-    few = spread(lambda problem: few_variables(problem, names, options), study.problems, say("Finding the variables worth measuring"))
-    found.tables["variables_needed"], found.tables["variables_picked"] = (pd.concat(part, ignore_index=True) for part in zip(*few, strict=True))
+    few = spread(
+        lambda problem: few_variables(problem, names, options),
+        study.problems,
+        say("Finding the variables worth measuring"),
+    )
+    found.tables["variables_needed"], found.tables["variables_picked"] = (
+        pd.concat(part, ignore_index=True) for part in zip(*few, strict=True)
+    )
     found.tables["components"] = max(papers, key=lambda each: len(each.problem.y)).components()
     if position:
         _add_trends(found, table, position, study, options)
@@ -63,15 +86,29 @@ def fit_wood(source: Source, options: Wood) -> Findings:
 
 
 def _add_trends(found: Findings, table: Table, position: str, study: Study, options: Wood) -> None:
-    each = Input.describe(table, position, position in table.named(options.categorical, "--categorical"), np.ones(len(table), bool))
+    each = Input.describe(
+        table,
+        position,
+        position in table.named(options.categorical, "--categorical"),
+        np.ones(len(table), bool),
+    )
     at = each.read(table, position)
     classes = class_of(at, cut_points(at, None if each.classes else TREND_CLASSES))
     held = found.held_out.assign(at=at[found.held_out.row], place=classes[found.held_out.row]).query("place >= 0")
-    trends = held.groupby(["target", "place"], sort=False).agg(position=("at", "mean"), samples=("at", "size"), observed=("observed", "mean"), predicted=("predicted", "mean"))
+    trends = held.groupby(["target", "place"], sort=False).agg(
+        position=("at", "mean"),
+        samples=("at", "size"),
+        observed=("observed", "mean"),
+        predicted=("predicted", "mean"),
+    )
     trends = trends.reset_index().sort_values("place", kind="stable").drop(columns="place")
     if len(trends):
         found.views["trends"] = position, each.spellings, held, trends
-        found.tables["trends"] = trends.assign(position=[each.spellings[round(code)] for code in trends.position]) if each.classes else trends
+        found.tables["trends"] = (
+            trends.assign(position=[each.spellings[round(code)] for code in trends.position])
+            if each.classes
+            else trends
+        )
 
 
 def _add_paper(found: Findings, papers: list[paper.PaperModels], comparisons: list[Comparison]) -> None:
@@ -82,5 +119,6 @@ def _add_paper(found: Findings, papers: list[paper.PaperModels], comparisons: li
     found.tables["output_on_target"] = pd.concat([table for table, _ in checks], ignore_index=True)
     found.views["outputs"] = {
         (c.problem.target, name): ((c.problem.y, values), (c.observed, c.predicted[name]))
-        for c, (_, fitted) in zip(comparisons, checks, strict=True) for name, values in fitted.items()
-    }  # fmt: skip
+        for c, (_, fitted) in zip(comparisons, checks, strict=True)
+        for name, values in fitted.items()
+    }

@@ -33,7 +33,10 @@ class PaperModels:
 
     def candidates(self) -> dict[str, Candidate]:
         ways = [*DIRECTIONS, "start"] if self.start else DIRECTIONS
-        found: dict[str, Candidate] = {"paper": lambda fold: self._overall(*self.problem.part(fold)), "paper-by-position": self._by_position}
+        found: dict[str, Candidate] = {
+            "paper": lambda fold: self._overall(*self.problem.part(fold)),
+            "paper-by-position": self._by_position,
+        }
         return found | {f"paper-key-{way}": partial(self._on_key_variables, way) for way in ways}
 
     def _coded(self, X: np.ndarray) -> tuple[Coding, np.ndarray]:
@@ -46,7 +49,10 @@ class PaperModels:
 
     def _edges(self) -> np.ndarray:
         assert self.position is not None
-        return cut_points(self.problem.X[:, self.position], None if self.problem.kinds[self.position] > 0 else self.options.bins)
+        return cut_points(
+            self.problem.X[:, self.position],
+            None if self.problem.kinds[self.position] > 0 else self.options.bins,
+        )
 
     def _by_position(self, fold: int) -> Form:
         if self.position is None:
@@ -54,28 +60,41 @@ class PaperModels:
         (X, y, groups), edges = self.problem.part(fold), self._edges()
         classes = [class_of(X[:, self.position], edges) == place for place in range(len(edges) + 1)]
         thin = [rows.sum() < THIN_ROWS or len(np.unique(groups[rows])) < THIN_TREES for rows in classes]
-        forms = [None if few else self._overall(X[rows], y[rows], groups[rows]) for rows, few in zip(classes, thin, strict=True)]
+        forms = [
+            None if few else self._overall(X[rows], y[rows], groups[rows])
+            for rows, few in zip(classes, thin, strict=True)
+        ]
         return ByPosition(self.position, edges, forms, self._overall(X, y, groups))
 
     def _selection(self, way: str, fold: int) -> tuple[Coding, np.ndarray, StepwiseSelector]:
         X, y, _ = self.problem.part(fold)
         coding, Z = self._coded(X)
         start = np.flatnonzero(np.isin(coding.owners, self.start)).tolist() if way == "start" else None
-        selector = StepwiseSelector("both" if start else way, start=start, p_enter=self.options.enter, p_remove=self.options.remove)
+        selector = StepwiseSelector(
+            "both" if start else way, start=start, p_enter=self.options.enter, p_remove=self.options.remove
+        )
         return coding, Z, selector.fit(Z, y)
 
     def _on_key_variables(self, way: str, fold: int) -> Form:
         (coding, Z, selector), (_, y, groups) = self._selection(way, fold), self.problem.part(fold)
-        return Coded(coding, KernelMean.fit(Z, np.diag(selector.get_support().astype(float)), y, groups, self.options.spread))
+        return Coded(
+            coding,
+            KernelMean.fit(Z, np.diag(selector.get_support().astype(float)), y, groups, self.options.spread),
+        )
 
     def key_variables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Each search's combination on all samples, and its steps."""
         combinations, steps = [], []
         for name in [name for name in self.candidates() if "key" in name]:
             coding, _, selector = self._selection(name.rpartition("-")[2], ALL)
-            names, about = np.array([each.name for each in self.inputs])[coding.owners], {"target": self.problem.target, "candidate": name}
+            names, about = (
+                np.array([each.name for each in self.inputs])[coding.owners],
+                {"target": self.problem.target, "candidate": name},
+            )
             combinations.append(about | {"inputs": ", ".join(dict.fromkeys(names[selector.selected_]))})
-            steps += [about | step | {"feature": names[step["feature"]]} for step in selector.history_.to_dict("records")]
+            steps += [
+                about | step | {"feature": names[step["feature"]]} for step in selector.history_.to_dict("records")
+            ]
         return pd.DataFrame(combinations), pd.DataFrame(steps)
 
     def components(self) -> pd.DataFrame:
@@ -83,8 +102,17 @@ class PaperModels:
         coding, Z = self._coded(self.problem.X)
         loadings, shares = principal_components(Z)
         kept = np.isin(coding.owners, self.anatomy)
-        table = pd.DataFrame(np.vstack([shares[: loadings.shape[1]], loadings[kept]])).rename(columns=lambda i: f"PC{i + 1}")
-        table.insert(0, "input", pd.Series([say("share of the variance"), *(self.inputs[i].name for i in coding.owners[kept])], dtype=object))
+        table = pd.DataFrame(np.vstack([shares[: loadings.shape[1]], loadings[kept]])).rename(
+            columns=lambda i: f"PC{i + 1}"
+        )
+        table.insert(
+            0,
+            "input",
+            pd.Series(
+                [say("share of the variance"), *(self.inputs[i].name for i in coding.owners[kept])],
+                dtype=object,
+            ),
+        )
         return table
 
     def checks(self, comparison: Comparison) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
@@ -97,13 +125,30 @@ class PaperModels:
                 at, each = problem.X[:, form.column], self.inputs[form.column]
                 for place, own in enumerate(form.forms):
                     mine = class_of(at, form.edges) == place
-                    ends = dict.fromkeys(each.spellings[int(v)] if each.classes else f"{v:g}" for v in (at[mine].min(), at[mine].max()))
+                    ends = dict.fromkeys(
+                        each.spellings[int(v)] if each.classes else f"{v:g}" for v in (at[mine].min(), at[mine].max())
+                    )
                     parts["–".join(ends) if own else say("{name} (thin: overall model)", name="–".join(ends))] = mine
             for position, mine in parts.items():
                 held = mine[problem.folds.scored]
-                sides = {"fit": (problem.y[mine], values[mine]), "test": (comparison.observed[held], comparison.predicted[name][held])}
-                lines = {f"{side}_{part}": value for side, pair in sides.items() for part, value in output_on_target(*pair).items()}
-                rows.append({"target": problem.target, "candidate": name, "position": position, "rows": int(mine.sum()), **lines})
+                sides = {
+                    "fit": (problem.y[mine], values[mine]),
+                    "test": (comparison.observed[held], comparison.predicted[name][held]),
+                }
+                lines = {
+                    f"{side}_{part}": value
+                    for side, pair in sides.items()
+                    for part, value in output_on_target(*pair).items()
+                }
+                rows.append(
+                    {
+                        "target": problem.target,
+                        "candidate": name,
+                        "position": position,
+                        "rows": int(mine.sum()),
+                        **lines,
+                    }
+                )
         return pd.DataFrame(rows).assign(position=pd.Series([row["position"] for row in rows], dtype=object)), fitted
 
 

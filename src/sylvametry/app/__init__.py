@@ -1,0 +1,35 @@
+"""The local page: clicks to one job call. It holds no statistics."""
+
+import socket
+import threading
+import webbrowser
+from importlib import import_module
+
+from ..text import DataError, missing_extra, say
+
+LOOPBACK = "127.0.0.1"
+WARMED = ("jobs.height.fit", "jobs.site.fit", "learners.network", "report.page")
+
+
+def serve(port: int = 0, browser: bool = True) -> None:
+    try:
+        import uvicorn
+        from shiny import App
+    except ImportError as error:
+        raise missing_extra("app") from error
+    from .guard import OwnPageOnly
+    from .layout import STATIC, page
+    from .session import server
+
+    for module in WARMED:  # Now, so that the first run starts at once.
+        import_module(f"..{module}", __name__)
+    try:
+        listener = socket.create_server((LOOPBACK, port))
+    except (OSError, OverflowError) as error:
+        raise DataError(say("--port: {port} cannot be used. Leave it out to get a free one.", port=port)) from error
+    address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
+    print(f"sylvametry is at {address} (Ctrl-C stops it)", flush=True)
+    if browser:
+        threading.Timer(0.3, webbrowser.open, [address]).start()
+    guarded = OwnPageOnly(App(page, server, static_assets={"/static": STATIC}))
+    uvicorn.Server(uvicorn.Config(guarded, log_level="warning", timeout_graceful_shutdown=1)).run([listener])

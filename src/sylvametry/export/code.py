@@ -1,0 +1,75 @@
+"""A program as a stand-alone function, in Python with NumPy or in base R."""
+
+from ..tables.words import tidy
+from .equation import description
+from .notation import Notation
+from .program import Program
+
+PYTHON_HELPER = """
+def code(values, known, other):
+    texts = [" ".join(str(value).casefold().split()) for value in np.atleast_1d(values)]
+    return np.array([known.get(text, known.get(text.removesuffix(".0"), other)) for text in texts], int)
+"""
+R_HELPER = """  code <- function(values, known, places, other) {
+    found <- places[match(tolower(trimws(gsub("[[:space:]]+", " ", as.character(values)))), known)]
+    ifelse(is.na(found), other, found)
+  }"""
+
+
+def python(program: Program) -> str:
+    forms = {op: f"np.{op}({{}})" for op in ("exp", "log", "sqrt", "tanh", "sin", "sign")} | {
+        "minimum": "np.minimum({}, {})",
+        "maximum": "np.maximum({}, {})",
+        "power": "{} ** {}",
+        "logsig": "(0.5 + 0.5 * np.tanh(0.5 * ({})))",
+        "interp": "np.interp({}, [{}], [{}])",
+        "pick": "np.array([{1}])[{0}]",
+    }
+    spell = Notation(dict(forms))
+    lines = [f"# {line}".rstrip() for line in ["-*- coding: utf-8 -*-", *description(program)]]
+    lines += ["import numpy as np", "", PYTHON_HELPER, "", "def predict(data):"]
+    lines.append('    """From a mapping or DataFrame of the input columns to a dict of arrays."""')
+    for each in program.arguments:
+        known = {tidy(text): place for text, place in each.codes.items()}
+        read = (
+            f"code(data[{each.column!r}], {known!r}, {len(each.classes)})"
+            if known
+            else f"np.atleast_1d(np.asarray(data[{each.column!r}], float))"
+        )
+        lines.append(f"    {each.name} = {read}")
+    lines += [f"    {name} = {spell(term)}" for name, term in program.steps.items()]
+    return "\n".join(
+        [
+            *lines,
+            "    return {" + ", ".join(f"{column!r}: {name}" for column, name in program.outputs.items()) + "}",
+            "",
+        ]
+    )
+
+
+def r(program: Program) -> str:
+    def text(value: str) -> str:
+        return '"' + "".join(c if " " <= c <= "~" and c not in '"\\' else f"\\U{{{ord(c):x}}}" for c in value) + '"'
+
+    forms = {
+        "minimum": "pmin({}, {})",
+        "maximum": "pmax({}, {})",
+        "logsig": "stats::plogis({})",
+        "pick": "c({1})[{0} + 1]",
+        "interp": "stats::approx(c({1}), c({2}), {0}, rule = 2)$y",
+    }
+    spell = Notation(dict(forms))
+    lines = [
+        f"# {line}".rstrip()
+        for line in [*description(program), "", "From a data frame of the input columns to a data frame."]
+    ]
+    lines += ["predict_model <- function(data) {", R_HELPER]
+    for each in program.arguments:
+        known = {tidy(spelling): place for spelling, place in each.codes.items()}
+        lists = f"c({', '.join(map(text, known))}), c({', '.join(map(str, known.values()))}), {len(each.classes)}"
+        column = f"data[, {text(each.column)}, drop = TRUE]"
+        lines.append(f"  {each.name} <- " + (f"code({column}, {lists})" if known else f"as.numeric({column})"))
+    lines += [f"  {name} <- {spell(term)}" for name, term in program.steps.items()]
+    values, titles = ", ".join(program.outputs.values()), ", ".join(map(text, program.outputs))
+    result = f"  stats::setNames(data.frame({values}), c({titles}))"
+    return "\n".join([*lines, result, "}", ""])
