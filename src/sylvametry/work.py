@@ -27,7 +27,8 @@ class Monitor:
 
     progress: Callable[[str, int, int], None] = lambda label, done, total: None
     notice: Callable[[str], None] = lambda text: None
-    understood: Callable[[Any], None] = lambda table: None  # called once the table is read, before any fitting
+    opened: Callable[[Any], None] = lambda table: None  # called with each table file that is read
+    understood: Callable[[Any], None] = lambda table: None  # called once its columns are chosen, before any fitting
     # An array, so that compiled kernels see it change while they run.
     halt: np.ndarray = field(default_factory=lambda: np.zeros(1, np.int64))
 

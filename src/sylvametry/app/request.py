@@ -120,17 +120,19 @@ class Request:
         """Read the table as the job would, and stop before any fitting."""
         found = Understanding()
 
+        def keep(table: Table) -> None:
+            found.table = found.table or table
+
         def stop(table: Table) -> None:
-            found.table = table
             raise Cancelled
 
         try:
-            with suppress(Cancelled), watched(Monitor(understood=stop)):
+            with suppress(Cancelled), watched(Monitor(opened=keep, understood=stop)):
                 if self.table and self.task in options.JOBS:
                     api.run(self.task, self.table, self._options(options.JOBS[self.task]))
                 elif self.table and self.task == "predict" and "model" in self.settings:
                     model = self.model()
-                    stop(model.apply(model.read(self.table, self._options(options.Reading))).table)
+                    model.apply(model.read(self.table, self._options(options.Reading)))
         except DataError as error:
             found.error = error
         if found.table is None and self.table and self.task != "map":

@@ -245,19 +245,19 @@ def _offer_results(tab: Tab) -> None:
         report = tab.session.dynamic_route("report", lambda request: FileResponse(finished.folder / "report.html"))
         return views.results(finished, report, tab.t)
 
-    @render.download(filename="sylvametry-results.zip")
+    @render.download_button(filename="sylvametry-results.zip")
     def download_all() -> str:
         return shutil.make_archive(str(tab.new_folder() / "sylvametry-results"), "zip", done().folder)
 
-    @render.download(filename="predictions.csv")
+    @render.download_button(filename="predictions.csv")
     def download_predictions() -> str:
         return str(done().folder / "predictions.csv")
 
-    @render.download(filename="model.json")
+    @render.download_button(filename="model.json")
     def download_model() -> str:
         return written("model.json", done().model.save)
 
-    @render.download
+    @render.download_button
     def download_export() -> str:
         kind = tab.input.format()
         try:

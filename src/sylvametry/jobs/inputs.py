@@ -11,7 +11,7 @@ from ..saved import Saved, require
 from ..tables import limits
 from ..tables.table import Table
 from ..tables.units import convert
-from ..tables.words import MISSING, class_code, header, key
+from ..tables.words import MISSING, UNITS, class_code, header, key
 from ..text import DataError, listed, say
 from .rows import Notes
 
@@ -47,7 +47,8 @@ class Input(Saved):
     unstated: str | None = None  # the unit of its column in training, where that is not `unit`
 
     def __post_init__(self) -> None:
-        require(self.kind in ("number", "class", "aspect") and len(self.classes) == len(self.spellings))
+        require(self.kind in ("number", "class", "aspect") and len({*self.classes}) == len(self.spellings))
+        require({self.unit, self.unstated} <= {None, *UNITS})
 
     @property
     def code(self) -> int:

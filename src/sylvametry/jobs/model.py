@@ -35,6 +35,10 @@ class Model(Saved):
     def apply(self, table: Table) -> Rows:
         raise NotImplementedError
 
+    def rehearse(self) -> None:
+        """Predict for a made-up row, so that parts that do not fit together fail on loading and not in use."""
+        raise NotImplementedError
+
     def read(self, table: Source, reading: Reading | None = None) -> Table:
         return read_table(table, reading, self.columns())
 
@@ -71,8 +75,18 @@ def load(path: str | os.PathLike[str]) -> Model:
             if _digest(_canonical(body)) != document["sha256"]:
                 raise ValueError("its checksum does not match")
             import_module(MODULES[body["type"]], __package__)
-            return decode(body, Model)
-    except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+            model = decode(body, Model)
+            model.rehearse()
+            return model
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+        NotImplementedError,
+    ) as error:
         message = "{name} is damaged, or is not a sylvametry model ({reason}). Fit the model again."
         raise DataError(say(message, name=file.name, reason=str(error)[:120])) from error
     message = "{name} has format version {found}, from a newer sylvametry; this one reads up to {known}. Upgrade it."

@@ -70,24 +70,21 @@ def geotiff(path: Path, grid: Grid, dtype: str, descriptions: Sequence[str]) -> 
 
                 yield write
             for level in range(len(factors)):
+                _check_room(path)
                 with rasterio.open(path, "r+", overview_level=level) as overview:
                     overview.write(thinned.cells[:, :: 1 << level, :: 1 << level])
-            _check_whole(path, len(factors) - 1)
+            _check_room(path)
     except RasterioError as error:
         raise OSError(f"{path.name} could not be written; the disk may be full ({error.__cause__ or error})") from error
 
 
-def _check_whole(path: Path, level: int) -> None:
-    """GDAL only logs a failure to flush when it closes a file, so see that the last thing written is there."""
-    with rasterio.open(path, overview_level=level) as overview:
-        overview.read()
-    with rasterio.open(path) as data:
-        data.read(window=Window(data.width - 1, data.height - 1, 1, 1))
-        with path.open("ab") as probe:  # If there is room now, there was room a moment ago.
-            size = probe.tell()
-            probe.write(bytes(8192))
-            probe.flush()
-            probe.truncate(size)
+def _check_room(path: Path) -> None:
+    """GDAL only logs a failure to flush when it closes a file. If the file can still grow, there was none."""
+    with path.open("ab", buffering=0) as probe:
+        size = probe.tell()
+        for _ in range(2):  # The first write may be cut short without an error.
+            probe.write(bytes(1 << 16))
+        probe.truncate(size)
 
 
 def write_index(

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .words import MISSING, VOCABULARY, label, tidy
+from .words import MISSING, VOCABULARY, label, tidy, unit_named
 
 NO_NUMBER = MISSING | set(VOCABULARY["missing_numbers"])
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _PLAIN = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]{1,3})?$")
 _EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$")  # 1,234: a decimal mark or a thousands mark
 _GROUPED = re.compile(r"([-+]?[1-9][0-9]{0,2}([ '’.,])[0-9]{3}(?:\2[0-9]{3})*)(?:(?!\2)([.,])([0-9]*))?$")
+_WITH_UNIT = re.compile(r"([-+]?[\d.,]+) ?([^\d.,\s].*)$")
 _GLANCE = 300
 
 
@@ -55,12 +56,28 @@ class Column:
         """Drop all other rows, and the texts that only they held."""
         self.codes, used = pd.factorize(self.codes[rows])
         texts, self._distinct = self.texts, self._distinct[used]
-        self.__dict__ = {name: self.__dict__[name] for name in ("exact", "codes", "_distinct", "decimal")}
+        self._forget()
         self.texts = [texts[i] for i in used]
 
     @cached_property
     def texts(self) -> list[str]:
         return [_text(value) for value in self._distinct.tolist()]
+
+    def take_unit(self) -> str | None:
+        """If its cells are typed with one unit, as in `12.5 cm` or `15°`, drop that from them and return it."""
+        if self.numeric:
+            return None
+        given = [text for text in self.texts[:_GLANCE] if tidy(text) not in NO_NUMBER]
+        ends = {found[2] if (found := _WITH_UNIT.match(text)) else "" for text in given if spell(text)[0] is None}
+        # `12a` and `3t` are far likelier to be names.
+        if len(ends) != 1 or (end := ends.pop()) in ("a", "A", "t", "T") or not (unit := unit_named(end)):
+            return None
+        self._distinct = pd.Index([text.removesuffix(end).strip() for text in self.texts], dtype=object)
+        self._forget()
+        return unit
+
+    def _forget(self) -> None:
+        self.__dict__ = {name: self.__dict__[name] for name in ("exact", "codes", "_distinct", "decimal")}
 
     def where(self, test: Callable[[str], bool], exact: bool = False) -> np.ndarray:
         """The rows whose text, tidied unless `exact`, passes `test`."""

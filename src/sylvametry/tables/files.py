@@ -172,7 +172,7 @@ def _workbook(path: Path, relevance: Relevance, sheet: str | None) -> Grid:
                 )
             found = {}
             for name in [sheet] if sheet else book.sheet_names:
-                page = book.get_sheet_by_name(name)
+                page = book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() in (".xlsx", ".xlsm", ".xls"))
                 rows = [[str(cell) for cell in row] for row in page.to_python(skip_empty_area=False, nrows=SAMPLE_ROWS)]
                 top = find_header(rows, relevance)
                 if top is not None and len(rows) > top + 1:
@@ -228,7 +228,7 @@ def _vector(path: Path, encoding: str | None, layer: str | None) -> Grid:
     if undeclared:
         texts = [name for name, column in zip(meta["fields"], columns, strict=True) if column.dtype == object]
         words = [*frame.columns, *(word for name in texts for word in frame[name].dropna().unique())]
-        decoded = _as_utf8("\x1f".join(words).encode("latin-1"), encoding).decode().split("\x1f")
+        decoded = _as_utf8("\n\t\n".join(words).encode("latin-1"), encoding).decode().split("\n\t\n")
         meaning = dict(zip(words, decoded, strict=True))
         frame = frame.assign(**{name: frame[name].map(meaning) for name in texts}).rename(columns=meaning)
     return frame_grid(frame)

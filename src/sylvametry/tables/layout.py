@@ -54,7 +54,7 @@ def other_rows(columns: dict[str, Column], given: list[str]) -> tuple[np.ndarray
     if len(parts) > 2:
         start = parts[0]
         remark = (filled == 1) & start.where(
-            lambda text: text.startswith("#") or len(text) > 12 or ":" in text or "：" in text, exact=True
+            lambda text: text.startswith(("#", "```")) or len(text) > 12 or ":" in text or "：" in text, exact=True
         )
         last = np.flatnonzero(filled > 1).max(initial=-1)
         aside |= remark & ((np.arange(len(aside)) > last) | start.where(lambda text: text.startswith("#"), exact=True))

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ..options import Reading
 from ..text import DataError, Text, listed, say
+from ..work import monitor
 from . import layout, limits
 from .cells import Column
 from .files import Grid, frame_grid, read_grid
@@ -46,6 +47,9 @@ class Table:
             self._drop_other_rows(grid.names)
         if not len(self) or not self.columns:
             raise DataError(say("The table has no rows of data."))
+        for name, column in self.columns.items():
+            if not grid.typed and header(name).role not in (None, *IDENTIFIERS):
+                self.units[name] = column.take_unit() or self.units[name]
         self._settle_decimal_mark(reading.decimal, grid.separator)
         self.us_inventory = self._take_us_units()
         for pair in split_names(reading.units):
@@ -194,7 +198,12 @@ class Table:
         self.name_typos([name])
         return column.numbers()
 
-    def name_typos(self, names: Iterable[str]) -> None:
+    def name_typos(self, names: Iterable[str] | None = None) -> None:
+        """Remark on the cells that are not numbers: by default, in every column of measurements."""
+        if names is None:
+            names = [
+                name for name, column in self.columns.items() if column.marks and header(name).role not in IDENTIFIERS
+            ]
         for name in [name for name in names if name not in self._named_typos]:
             self._named_typos.add(name)
             column = self[name]
@@ -233,7 +242,9 @@ def read_table(source: Source, reading: Reading | None = None, wanted: Iterable[
         return sum(1.5 if h.role in sought or h.stem in stems else 0.5 * (h.role is not None) for h in headers)
 
     path = Path(source)
-    return Table(read_grid(path, relevance, reading.encoding, reading.sheet), reading, path)
+    table = Table(read_grid(path, relevance, reading.encoding, reading.sheet), reading, path)
+    monitor().opened(table)
+    return table
 
 
 def displaced(given: list[str], added: list[str]) -> dict[str, str]:

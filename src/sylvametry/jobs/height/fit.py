@@ -67,6 +67,7 @@ def fit_height(source: Source, options: Height) -> Findings:
             "{least}."
         )
         raise DataError(say(message, count=len(known), least=FEWEST_HEIGHTS))
+    table.name_typos()
     monitor().understood(table)
     measured = trees.take(known)
     groups = np.zeros(len(known), int) if tally.plot is None else tally.plot.codes[rows[known]]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...saved import Saved, require
 from ...tables.table import Table
-from ...tables.units import convert
+from ...tables.units import convert, units_like
 from ...tables.words import header
 from ...text import Text, say
 from ..inputs import Input
@@ -90,6 +90,17 @@ class HeightModel(Model):
     def columns(self) -> list[str]:
         names = [self.layout.dbh, self.layout.height, self.layout.species, *self.layout.plot]
         return [name for name in names if name] + [each.name for each in self.given]
+
+    def rehearse(self) -> None:
+        require(self.bounds.shape == (2, 2) and {self.layout.dbh_unit, self.layout.height_unit} <= {*units_like("m")})
+        require(len(self.group_of) == (len(self.species.classes) if self.species else 0) and self.curves)
+        species, stands = np.append(self.group_of, [0, -1]), np.ones((1, GIVEN + len(self.given)))
+        require(not self.known or self.known.stands.shape[1:] == stands.shape[1:])
+        trees = Trees(
+            np.full(len(species), 20.0), np.full(len(species), 15.0), species, np.zeros(len(species), int), stands
+        )
+        for curve in self.curves:
+            heights([curve], trees)
 
     def trees(self, table: Table, layout: TreeColumns, tally: Tally, notes: Notes) -> tuple[Trees, np.ndarray]:
         """The trees that have a diameter, and their rows. Named units come first, in the order of their labels."""

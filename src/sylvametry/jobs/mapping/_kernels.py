@@ -4,26 +4,26 @@ import numpy as np
 
 from ...jit import kernel
 
-SPAN = 256
+SPAN, SEARCH_SPAN = 288, 2080  # not powers of two, whose rows would compete for the same cache lines
+DEPTH = 5  # rows of predictors taken at once
 GROUP = 4  # units, or plots, worked out in one sweep
 F = np.float32
 
 
 @kernel
 def _sweep(weights: np.ndarray, first: int, z: np.ndarray, count: int, out: np.ndarray) -> None:
-    """out = weights[first : first + GROUP] @ z, for the first `count` pixels. z's rows come in threes."""
-    o0, o1, o2, o3 = out[0], out[1], out[2], out[3]
-    for k in range(count):
-        o0[k] = o1[k] = o2[k] = o3[k] = F(0)
-    for i in range(0, len(z), 3):
-        x0, x1, x2 = z[i], z[i + 1], z[i + 2]
-        for half in range(0, GROUP, 2):
-            w, v, p, q = weights[first + half], weights[first + half + 1], out[half], out[half + 1]
-            a0, a1, a2, b0, b1, b2 = w[i], w[i + 1], w[i + 2], v[i], v[i + 1], v[i + 2]
+    """out = weights[first : first + GROUP] @ z, for the first `count` pixels. z's rows come in fives."""
+    count = (count + 31) & ~31  # Whole vectors: a few spare pixels cost less than a remainder loop.
+    for j in range(0, GROUP, 2):
+        w, v, p, q = weights[first + j], weights[first + j + 1], out[j], out[j + 1]
+        for i in range(0, len(z), DEPTH):
+            a0, a1, a2, a3, a4 = w[i], w[i + 1], w[i + 2], w[i + 3], w[i + 4]
+            b0, b1, b2, b3, b4 = v[i], v[i + 1], v[i + 2], v[i + 3], v[i + 4]
+            x, fresh = z[i : i + DEPTH], i == 0
             for k in range(count):
-                u0, u1, u2 = x0[k], x1[k], x2[k]
-                p[k] += a0 * u0 + a1 * u1 + a2 * u2
-                q[k] += b0 * u0 + b1 * u1 + b2 * u2
+                u0, u1, u2, u3, u4 = x[0, k], x[1, k], x[2, k], x[3, k], x[4, k]
+                p[k] = (F(0) if fresh else p[k]) + a0 * u0 + a1 * u1 + a2 * u2 + a3 * u3 + a4 * u4
+                q[k] = (F(0) if fresh else q[k]) + b0 * u0 + b1 * u1 + b2 * u2 + b3 * u3 + b4 * u4
 
 
 @kernel
@@ -79,10 +79,10 @@ def applicable(
 
     plots @ [z, 1] is reach² + |z|² − |z − plot|². Pixels leave the search as soon as one plot is near.
     """
-    z, nets = np.ones((plots.shape[1], SPAN), F), np.zeros((GROUP, SPAN), F)
-    gap, place, moves = np.zeros(SPAN, F), np.zeros(SPAN, np.uint32), np.zeros(SPAN, np.uint32)
-    for start in range(0, X.shape[1], SPAN):
-        count = min(SPAN, X.shape[1] - start)
+    z, nets = np.ones((plots.shape[1], SEARCH_SPAN), F), np.zeros((GROUP, SEARCH_SPAN), F)
+    gap, place, moves = np.zeros(SEARCH_SPAN, F), np.zeros(SEARCH_SPAN, np.uint32), np.zeros(SEARCH_SPAN, np.uint32)
+    for start in range(0, X.shape[1], SEARCH_SPAN):
+        count = min(SEARCH_SPAN, X.shape[1] - start)
         flags = out[start : start + count]
         for k in range(count):
             gap[k], place[k] = F(0), k
@@ -115,8 +115,9 @@ def applicable(
                 for k in range(kept):
                     gap[k], place[k] = gap[moves[k]], place[moves[k]]
                 for i in range(len(rows)):
+                    values = z[i]
                     for k in range(kept):
-                        z[i, k] = z[i, moves[k]]
+                        values[k] = values[moves[k]]
                 count = kept
                 if not count:
                     break

@@ -218,7 +218,7 @@ def _dummy(row: int, term: Dummies, i: int) -> Filler:
 
 
 def _padded(weights: np.ndarray) -> np.ndarray:
-    return np.pad(weights, ((0, 0), (0, -weights.shape[1] % 3))).astype(F)
+    return np.pad(weights, ((0, 0), (0, -weights.shape[1] % _kernels.DEPTH))).astype(F)
 
 
 def _as_tanh(network: Network) -> tuple[np.ndarray, np.ndarray]:

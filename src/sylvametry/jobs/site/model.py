@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ...saved import require
 from ...tables.keys import key_of
 from ...tables.table import Table
-from ...tables.units import convert
+from ...tables.units import convert, units_like
 from ...text import say
 from ..inputs import locate, read_inputs, read_numbers, unit_in_doubt
 from ..rows import Notes, Rows, with_interval
@@ -51,6 +52,16 @@ class SiteModel(TableModel):
 
     def columns(self) -> list[str]:
         return [*super().columns(), self.outcomes[0].target]
+
+    def rehearse(self) -> None:
+        super().rehearse()
+        require(
+            self.drift_bounds.shape == self.reach.shape == (2,)
+            and self.unit in units_like("m")
+            and self.class_width > 0
+        )
+        one = np.ones(1)
+        self.project(curves_of(self.outcomes[0].form, np.zeros((1, len(self.inputs)))), one, one, 2 * one)
 
     def apply(self, table: Table) -> Rows:
         notes, ageless = Notes(len(table)), self.inputs[0].locate(table) is None and len(self.inputs) > 1

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...learners import coding, smoothing, trees  # noqa: F401  (a saved model may hold their classes)
 from ...learners.forms import Form
-from ...saved import Saved
+from ...saved import Saved, require
 from ...tables.table import Table
 from ...text import say
 from ...validation.intervals import Interval
@@ -58,6 +58,12 @@ class TableModel(Model):
 
     def columns(self) -> list[str]:
         return [each.name for each in self.inputs]
+
+    def rehearse(self) -> None:
+        X = np.array([[each.low for each in self.inputs]])
+        require(X.size and self.outcomes)
+        for outcome in self.outcomes:
+            outcome.bounds(outcome.value(X))
 
     def apply(self, table: Table) -> Rows:
         notes = Notes(len(table))

@@ -206,6 +206,7 @@ def set_up(
             else folds_for(cut.groups[has], options, folds, every)
         )
         problems.append(Problem(target, rows[has], X[rows[has]], y[has], kinds, own, options.seed, aged))
+    table.name_typos()
     monitor().understood(table)
     return Study(table, notes, inputs, X, key, cut, problems)
 

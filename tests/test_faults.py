@@ -1,0 +1,183 @@
+"""Bad input, interruptions and hostile text: one clear message, and nothing lost."""
+
+import itertools
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from sylvametry import fit_height, fit_yield
+from sylvametry.demo import forest
+from sylvametry.tables.outputs import staged_folder
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("height absent.csv", "no file"),
+        ("height empty.csv", "empty"),
+        ("height t.csv --dbh girth2", "no column 'girth2'"),
+        ("height t.csv --method magic", "choose from auto"),
+        ("height t.csv --method paper --network colour=red", "--network cannot be"),
+        ("height t.csv --method paper --network goal=much", "--network"),
+        ("height t.csv --seed=-1", "at least 0"),
+        ("height t.csv --out t.csv", "not a folder"),
+        ("height t.csv --colour", "--colour"),
+        ("yield t.csv --target dbh_cm --inputs dbh_cm", "both a target and an input"),
+        ("volume t.csv --target dbh_cm --raster t.csv", "t.csv"),
+        ("predict t.csv t.csv", "not a sylvametry model"),
+        ("predict model.json t.csv --out t.csv", "is an input"),
+        ("map model.json --dem t.csv", "can be mapped"),
+    ],
+)
+def test_bad_input_is_one_message_and_status_2(cli, trees, heights, tmp_path, monkeypatch, command, said):
+    monkeypatch.chdir(tmp_path)
+    trees.to_csv("t.csv", index=False)
+    heights.model.save("model.json")
+    Path("empty.csv").touch()
+    before = contents(tmp_path)
+    status, message = cli(*command.split())
+    assert (status, said in message, "\n" in message) == (2, True, False)
+    assert contents(tmp_path) == before
+
+
+def test_process_shows_no_traceback_and_help_loads_no_heavy_library(process):
+    done = process("height", "absent.csv")
+    assert (done.returncode, done.stderr) == (2, "sylvametry: There is no file at absent.csv.\n")
+    loaded = process("height", "--help", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "--plot-area" in loaded.stdout
+    assert " numpy\n" not in loaded.stderr
+
+
+def test_predicting_a_small_table_loads_only_pandas(process, yields, stands, tmp_path):
+    yields.model.save(tmp_path / "model.json")
+    stands[:10].to_csv(tmp_path / "t.csv", index=False)
+    done = process("predict", "model.json", "t.csv", cwd=tmp_path, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert not any(f" {name}\n" in done.stderr for name in ("numba", "sklearn", "scipy", "matplotlib", "lightgbm"))
+    assert list(pd.read_csv(tmp_path / "predictions.csv").volume_m3_ha_predicted) == pytest.approx(
+        list(yields.predictions.volume_m3_ha_predicted[:10])
+    )
+
+
+def test_other_files_and_inputs_are_never_lost(cli, heights, yields, tmp_path):
+    (tmp_path / "plots.csv").write_text("my own")
+    heights.save(tmp_path)
+    assert (tmp_path / "kept-1-plots.csv").read_text() == "my own"
+    assert cli("site", tmp_path / "plots.csv", "--out", tmp_path)[0] == 2
+    yields.save(tmp_path)
+    assert [(tmp_path / name).exists() for name in ("plots.csv", "kept-1-plots.csv")] == [False, True]
+
+
+def test_an_input_column_with_an_added_name_is_kept(heights, trees):
+    out = heights.model.predict(trees[:3].assign(note="mine", note_input="older"))
+    assert (out.note_input[0], out.note_input_input[0]) == ("older", "mine")
+
+
+KILLED_AT = """
+import os, pathlib, sys
+from sylvametry.tables.outputs import staged_folder
+rename, left = pathlib.Path.rename, [int(sys.argv[2])]
+def dying(self, target):
+    left[0] -= 1
+    return os._exit(9) if left[0] < 0 else rename(self, target)
+pathlib.Path.rename = dying
+with staged_folder(pathlib.Path(sys.argv[1])) as stage:
+    for name in "bc":
+        (stage / name).write_text("new")
+"""
+
+
+def test_a_kill_at_any_step_never_mixes_two_runs(tmp_path):
+    def visible():
+        return {name: text for name, text in contents(tmp_path).items() if not name.startswith(".")}
+
+    with staged_folder(tmp_path) as stage:
+        for name in "ab":
+            (stage / name).write_text("old")
+    for step in itertools.count():
+        if not subprocess.call([sys.executable, "-c", KILLED_AT, tmp_path, str(step)]):
+            break
+        assert len(set(visible().values())) <= 1
+        with pytest.raises(ZeroDivisionError), staged_folder(tmp_path):
+            raise ZeroDivisionError
+        assert visible() == {"a": b"old", "b": b"old"}
+    assert (step, visible()) == (6, {"b": b"new", "c": b"new"})
+
+
+@posix
+@pytest.mark.parametrize("job", ["height", "map"])
+def test_a_full_disk_leaves_the_earlier_results(process, trees, heights, land, volumes, tmp_path, job):
+    import resource
+
+    trees.to_csv(tmp_path / "t.csv")
+    heights.save(tmp_path / "out")
+    before = contents(tmp_path / "out")
+    given = (
+        [tmp_path / "t.csv"]
+        if job == "height"
+        else [volumes[1], "--scene", land[0] / "scene", "--dem", land[0] / "dem.tif"]
+    )
+    limit = 60_000 if job == "height" else 900_000
+    done = process(
+        job,
+        *given,
+        "--out",
+        tmp_path / "out",
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+    )
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert contents(tmp_path / "out") == before
+
+
+@posix
+def test_ctrl_c_stops_a_job_that_would_run_for_hours(heights, tmp_path):
+    forest.stands(300).to_csv(tmp_path / "t.csv")
+    heights.save(tmp_path / "out")
+    before = contents(tmp_path / "out")
+    command = "yield t.csv --method paper --network max_epochs=50000000,max_fail=50000000"
+    with subprocess.Popen(
+        [sys.executable, "-m", "sylvametry", *command.split()], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    ) as job:
+        time.sleep(6)
+        job.send_signal(signal.SIGINT)
+        assert (job.wait(60), "Traceback" in job.stderr.read()) == (130, False)
+    assert contents(tmp_path / "out") == before
+
+
+def test_hostile_text_stays_text(trees, stands, tmp_path):
+    script, formula = "<script>alert(1)</script>$x^$", "=1+1"
+    table = trees.replace(
+        {"species": {"Pinus massoniana": script, "Schima superba": formula, "Cunninghamia lanceolata": "杉木"}}
+    )
+    classes = stands[:40].assign(**{script: [script, formula, "{=A1}", "_under"] * 10})
+    results = (
+        fit_height(table.assign(**{formula: "{=A1}"})),
+        fit_yield(classes, inputs=["age", script], method="paper", network="max_epochs=20"),
+    )
+    for result in results:
+        for path in result.save(tmp_path, xlsx=True):
+            if path.suffix == ".xlsx":
+                assert not any(cell.data_type == "f" for row in openpyxl.load_workbook(path).active for cell in row)
+            elif path.suffix == ".csv":
+                assert path.read_bytes().startswith(b"\xef\xbb\xbf")
+                assert formula not in pd.read_csv(path, header=None).to_numpy()
+        assert "<script" not in result.report()
+    assert "杉木" in results[0].report()
+
+
+def test_demo(process, tmp_path):
+    done = process("demo", "--out", tmp_path)
+    assert (done.returncode, "simulated" in done.stdout) == (0, True)
+    assert len(list(tmp_path.glob("*/report.html"))) == 5
