@@ -33,7 +33,7 @@ def main() -> int:
     command, *rest = sys.argv[1:] or ["--help"]
     if command == "test":
         install("test")
-        return subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", *rest], cwd=ROOT)
+        return subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", "--dist", "loadgroup", *rest], cwd=ROOT)
     install("app" if command == "app" else "")
     return subprocess.call([PYTHON, "-m", "sylvametry", command, *rest])
 

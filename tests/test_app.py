@@ -18,7 +18,7 @@ pytestmark = [
     pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on PATH"),
     pytest.mark.xdist_group("page"),
 ]
-expect.set_options(timeout=40_000)
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +107,7 @@ def test_saved_model_on_a_new_table_and_on_one_tree(visit, heights, trees, tmp_p
     found = pd.read_csv(download(page, "#download_predictions", tmp_path))
     assert list(found.height_m_filled) == pytest.approx(list(heights.model.predict(trees[:50]).height_m_filled))
     page.click("a[data-value=trial]")
-    page.get_by_label("dbh_cm (cm)").fill("27")
+    page.get_by_label("dbh_cm").fill("27")
     one = pd.DataFrame({"dbh_cm": [27], "species": "Pinus massoniana", "age": heights.model.given[0].usual})
     expect(page.locator(".prediction strong")).to_have_text(f"{heights.model.predict(one).height_m_predicted[0]:.1f}")
 

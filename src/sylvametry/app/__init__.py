@@ -3,6 +3,7 @@
 import socket
 import threading
 import webbrowser
+from contextlib import suppress
 from importlib import import_module
 
 from ..text import DataError, missing_extra, say
@@ -32,4 +33,5 @@ def serve(port: int = 0, browser: bool = True) -> None:
     if browser:
         threading.Timer(0.3, webbrowser.open, [address]).start()
     guarded = OwnPageOnly(App(page, server, static_assets={"/static": STATIC}))
-    uvicorn.Server(uvicorn.Config(guarded, log_level="warning", timeout_graceful_shutdown=1)).run([listener])
+    with suppress(KeyboardInterrupt):  # the usual way to close it
+        uvicorn.Server(uvicorn.Config(guarded, log_level="warning", timeout_graceful_shutdown=1)).run([listener])

@@ -1,5 +1,6 @@
 """The page's changing parts: the table as understood, the results, and the form for one tree or plot."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from ..jobs.site.model import SiteModel
 from ..jobs.tabular.model import TableModel
 from ..tables.table import Table, read_table
 from ..tables.units import convert, units_like
+from ..tables.words import header
 from ..text import say
 from .request import Finished
 
@@ -24,6 +26,10 @@ EXPORTS = {"xlsx": ".xlsx", "equation": ".txt", "latex": ".tex", "python": ".py"
 
 def empty(text: str) -> Any:
     return ui.div(text, class_="empty")
+
+
+def _brief(text: str) -> str:
+    return f"{float(text):.6g}" if re.fullmatch(r"-?\d{1,4}\.\d{7,}", text) else text[:60]
 
 
 def preview(table: Table, t: Translate) -> Any:
@@ -48,7 +54,9 @@ def preview(table: Table, t: Translate) -> Any:
     rows = [
         ui.tags.tr(
             *(
-                ui.tags.td(table[name].texts[table[name].codes[row]][:60], class_=None if name in taken else "unused")
+                ui.tags.td(
+                    _brief(table[name].texts[table[name].codes[row]]), class_=None if name in taken else "unused"
+                )
                 for name in names
             )
         )
@@ -133,7 +141,7 @@ def trial_form(model: Model, prefix: str, t: Translate) -> Any:
                 selected=each.spellings[int(np.nan_to_num(each.usual))],
             )
         usual = convert(np.array(each.usual), each.unit, each.unstated)
-        label = each.name + (f" ({_unit(each)})" if _unit(each) else "")
+        label = each.name + (f" ({_unit(each)})" if _unit(each) not in (None, header(each.name).unit) else "")
         return ui.input_text(
             f"{prefix}{number}",
             label,

@@ -1,0 +1,182 @@
+"""Each speed target, side by side with its peer. A benchmark yields: what, ours, the peer's, the ratio wanted."""
+
+import os
+import shutil
+import subprocess
+import sys
+import warnings
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from baselines import numpy_backpropagation, numpy_levenberg_marquardt
+from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_limits
+from timing import DATA, HERE, SYLVAMETRY, Cost, call, process
+
+import sylvametry
+from sylvametry import GRNNRegressor, NetworkRegressor
+from sylvametry.demo import forest, landscape
+from sylvametry.jobs.stand_yield.paper import SETTINGS
+from sylvametry.jobs.stand_yield.studies import MOMENTA, RATES
+from sylvametry.work import spread
+
+warnings.simplefilter("ignore")
+
+
+def problem(rows, inputs):
+    rng = np.random.default_rng(rows)
+    X = rng.random((rows, inputs))
+    return X, np.sin(3 * X[:, 0]) * X[:, 1] + 0.1 * rng.normal(size=rows)
+
+
+def fastest(function):
+    """A NumPy peer gets whichever suits it better: one BLAS thread, or all."""
+    with threadpool_limits(1):
+        alone = call(function)
+    return min(alone, call(function), key=lambda pair: pair[0])
+
+
+def engine(folder):
+    for rows, inputs, hidden, goal, wanted in ((4538, 2, 8, 0, 5), (100, 18, 10, 1e-6, 3)):
+        X, y = problem(rows, inputs)
+        network = NetworkRegressor(hidden, restarts=20, max_epochs=50, validation_fraction=0, goal=goal, random_state=0)
+        ours, _ = call(lambda network=network, X=X, y=y: network.fit(X, y), 5)
+        peer, error = fastest(lambda given=(X, y, hidden, 20, 50, goal): numpy_levenberg_marquardt(*given))
+        own_error = np.sqrt(np.mean((network.predict(X) - y) ** 2))
+        yield (
+            f"Levenberg-Marquardt, {inputs}:{hidden}:1, {rows:,} rows (RMSE {own_error:.4f}, NumPy {error:.4f})",
+            ours,
+            peer,
+            wanted,
+        )
+
+    X, y = problem(45, 12)
+
+    def train(pair):
+        settings = {"learning_rate": pair[0], "momentum": pair[1], "validation_fraction": 0, "max_fail": 7001}
+        return NetworkRegressor(30, max_epochs=7000, **SETTINGS | settings).fit(X, y)
+
+    ours, _ = call(lambda: spread(train, product(RATES, MOMENTA)), 2)
+    one, _ = call(lambda: numpy_backpropagation(X, y, 30, 0.1, 0.7, 7000), 1)
+    yield "Momentum grid, 6 × 7 runs of 7,000 passes (NumPy: one run × 42)", ours, Cost(42 * one.seconds), 50
+
+    X, y = problem(90, 18)
+    for fitness, limit in (("forward", 1), ("trained", 60)):
+        network = NetworkRegressor(start="genetic", generations=500, fitness=fitness, scale=(0, 1), goal=1e-4)
+        yield (
+            f"Genetic start, 50 × 500, {fitness} fitness",
+            call(lambda n=network: n.fit(X, y), 1)[0],
+            Cost(limit),
+            None,
+        )
+
+
+def grnn(folder):
+    try:
+        from pyGRNN import GRNN
+    except ImportError:
+        print("pyGRNN is not installed, so the GRNN is not timed.", file=sys.stderr)
+        return
+    for rows, repeats in ((150, 30), (5000, 2)):
+        X, y = problem(rows, 18)
+        ours, peer = GRNNRegressor(0.5).fit(X, y), GRNN(sigma=0.5 / 0.8326 / 2**0.5, calibration="None").fit(X, y)
+        (own, first), (other, second) = (
+            call(lambda model=model, X=X: model.predict(X + 0.1), repeats) for model in (ours, peer)
+        )
+        yield (
+            f"GRNN prediction, {rows:,} samples (largest difference {np.abs(first - second).max():.0e})",
+            own,
+            other,
+            5,
+        )
+        searches = GRNNRegressor(), GridSearchCV(GRNN(calibration="None"), {"sigma": np.geomspace(0.02, 5, 17)}, cv=5)
+        own, other = (call(lambda model=model, X=X, y=y: model.fit(X, y), 1)[0] for model in searches)
+        yield f"GRNN spread search, 17 values, {rows:,} samples", own, other, 5
+
+
+def real_data(folder):
+    if not DATA.is_dir():
+        print("../shared/data is absent, so the real tables are not timed.", file=sys.stderr)
+        return
+    trees, plots = DATA / "height/quebec_trees.csv", DATA / "site/china_birch_plots.csv"
+    ours = process(*SYLVAMETRY, "height", trees, "--out", folder / "out")
+    if shutil.which("Rscript"):
+        yield "`height`, 183,499 Quebec trees; R's nlme", ours, process("Rscript", HERE / "naslund.R", trees), 5
+    one = pd.read_csv(trees, dtype=str)
+    pd.concat(one.assign(plot=f"{copy}-" + one["plot"]) for copy in range(10)).to_csv(folder / "ten.csv", index=False)
+    ten = process(*SYLVAMETRY, "height", folder / "ten.csv", "--out", folder / "out")
+    yield (
+        "`height`, that table ten times over; ten times the above",
+        ten,
+        Cost(10 * ours.seconds, 10 * ours.megabytes),
+        1,
+    )
+
+    numbers, classes = "age,elevation_m,slope_deg,soil_depth_cm,humus_depth_cm", "aspect_class,slope_position"
+    settings = "--inputs", f"{numbers},{classes}", "--categorical", classes
+    ours = process(*SYLVAMETRY, "yield", plots, *settings, "--out", folder / "out", repeats=3)
+    peer = process(sys.executable, HERE / "peer_stack.py", plots, "volume_m3_ha", numbers, classes)
+    yield "`yield`, 320 plots; a scikit-learn stack", ours, Cost(peer.seconds), 2
+    ours = process(*SYLVAMETRY, "site", DATA / "site/quebec_plots.csv", "--base-age", 50, "--out", folder / "out")
+    yield "`site`, 33,200 measured Quebec plots", ours, Cost(30, 1000), None
+
+
+def full_scene(folder):
+    scene, small = folder / "scene", folder / "small"
+    if not scene.exists():
+        landscape.write_landscape(scene, side=7800, seed=11)
+    landscape.write_landscape(small, side=600, seed=11)
+    for name in ("slope", "aspect"):
+        subprocess.run(
+            ["gdaldem", name, "-q", scene / "dem.tif", scene / f"{name}.tif", "-co", "TILED=YES"], check=True
+        )
+    peer = process(sys.executable, HERE / "peer_map.py", scene, folder / "peer.tif")
+    for method, wanted, more in (("paper", 3, {"generations": 100}), ("auto", 2, {})):
+        rasters = {"scene": small / "scene", "dem": small / "dem.tif"}
+        sylvametry.fit_volume(small / "simulated_volume.csv", method=method, **rasters, **more).model.save(
+            folder / "m.json"
+        )
+        command = (
+            "map",
+            folder / "m.json",
+            "--scene",
+            scene / "scene",
+            "--dem",
+            scene / "dem.tif",
+            "--out",
+            folder / "map",
+        )
+        yield (
+            f"`map`, 7,800 × 7,800 pixels, {method} model; scikit-learn",
+            process(*SYLVAMETRY, *command, repeats=2),
+            peer,
+            wanted,
+        )
+
+
+def start_up(folder):
+    yield "`--help`", process(*SYLVAMETRY, "--help", repeats=5), Cost(0.3), None
+    sylvametry.fit_height(forest.trees(seed=21)).model.save(folder / "m.json")
+    for name, plots in (("small", 2), ("million", 25_000)):
+        forest.trees(plots, seed=22).to_csv(folder / f"{name}.csv", index=False)
+    command = [*SYLVAMETRY, "predict", folder / "m.json", "--out", folder / "p.csv"]
+    peer = process(sys.executable, "-c", "import pandas", repeats=5)
+    yield "`predict`, 80 trees; importing pandas", process(*command, folder / "small.csv", repeats=5), peer, None
+    ours = process(*command, folder / "million.csv", repeats=2)
+    reading, _ = call(lambda: pd.read_csv(folder / "million.csv"), 2)
+    written = pd.read_csv(folder / "p.csv", low_memory=False)
+    writing, _ = call(lambda: written.to_csv(folder / "q.csv", index=False), 1)
+    yield (
+        "`predict`, a million trees; pandas reading and writing them",
+        ours,
+        Cost(reading.seconds + writing.seconds),
+        0.5,
+    )
+    forest.stands(seed=23).to_csv(folder / "stands.csv", index=False)
+    command = [*SYLVAMETRY, "yield", folder / "stands.csv", "--out", folder / "out"]
+    cold = process(*command, env=os.environ | {"NUMBA_CACHE_DIR": str(folder / "cold")})
+    yield "First-run compilation for `yield`", Cost(cold.seconds - process(*command).seconds), Cost(20), None
+
+
+BENCHMARKS = {"engine": engine, "grnn": grnn, "real": real_data, "scene": full_scene, "start": start_up}

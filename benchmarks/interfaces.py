@@ -1,0 +1,88 @@
+"""Every job on a small and a large simulated input, through Python, the command line and the page."""
+
+import shutil
+import subprocess
+
+from timing import SYLVAMETRY, call, heading, process, row
+
+import sylvametry
+from sylvametry.demo import forest, landscape, wood
+
+TITLES = {
+    "height": "Tree heights",
+    "site": "Site index",
+    "yield": "Stand yield",
+    "volume": "Stock volume",
+    "wood": "Wood properties",
+}
+
+
+def cases(folder):
+    """Job, table file and raster settings. The seeds are used nowhere else."""
+    tables = [
+        ("height", forest.trees(30, seed=31)),
+        ("height", forest.trees(12_500, seed=32)),
+        ("site", forest.stands(80, seed=33)),
+        ("site", forest.stands(10_000, seed=34)),
+        ("yield", forest.stands(80, seed=35)),
+        ("yield", forest.stands(1_000_000, seed=36)),
+        ("wood", wood.samples(20, seed=37)),
+        ("wood", wood.samples(400, seed=38).iloc[:, :-5]),
+    ]
+    for number, (job, table) in enumerate(tables):
+        table.to_csv(path := folder / f"{job}{number}.csv", index=False)
+        yield job, f"{len(table):,} rows", path, {}
+    for side, plots in ((300, 100), (3000, 1000)):
+        landscape.write_landscape(land := folder / f"land{side}", side, plots, seed=39)
+        yield (
+            "volume",
+            f"{plots:,} plots, {side:,}² pixels",
+            land / "simulated_volume.csv",
+            {"scene": land / "scene", "dem": land / "dem.tif"},
+        )
+
+
+def on_page(browser, address, job, path, rasters):
+    """From the click on Run to the report."""
+    page = browser.new_page()
+    page.set_default_timeout(600_000)
+    page.goto(f"{address}?lang=en")
+    page.wait_for_selector("#preview .empty")
+    page.locator("#task label", has_text=TITLES[job]).click()
+    for name, given in rasters.items():
+        page.set_input_files(f"#volume_{name}", list(given.iterdir()) if given.is_dir() else given)
+        page.wait_for_selector(f"#command:has-text('--{name}')")
+    page.set_input_files("#table", path)
+    page.wait_for_selector(".role")
+    cost, _ = call(lambda: (page.click("#run"), page.frame_locator("iframe").locator(".answer").wait_for()), 1)
+    page.close()
+    return cost
+
+
+def time_case(job, path, rasters, out):
+    fit, result = call(lambda: getattr(sylvametry, f"fit_{job}")(path, **rasters), 1)
+    predict, _ = call(lambda: result.model.predict(result.predictions.iloc[:100_000]), 1)
+    report, text = call(result.report, 1)
+    save, _ = call(lambda: result.save(out), 1)
+    load, _ = call(lambda: sylvametry.load(out))
+    flags = [word for name, value in rasters.items() for word in (f"--{name}", value)]
+    command = process(*SYLVAMETRY, job, path, *flags, "--out", out)
+    return fit, predict, f"{report}, {len(text) / 1e6:.1f} MB", save, load, command
+
+
+def run(folder):
+    from playwright.sync_api import sync_playwright
+
+    heading("Job", "Input", "Fit", "Predict", "Report", "Save", "Load", "Command", "Page")
+    with (
+        subprocess.Popen([*SYLVAMETRY, "app", "--no-browser"], stdout=subprocess.PIPE, text=True) as server,
+        sync_playwright() as playwright,
+    ):
+        try:
+            address, chromium = server.stdout.readline().split()[3], shutil.which("chromium")
+            browser = chromium and playwright.chromium.launch(executable_path=chromium)
+            for job, size, path, rasters in cases(folder):
+                costs = time_case(job, path, rasters, folder / "out")
+                row(job, size, *costs, on_page(browser, address, job, path, rasters) if browser else "no Chromium")
+        finally:
+            server.terminate()

@@ -1,0 +1,29 @@
+"""Time everything, and print Markdown tables.
+
+python benchmarks/run.py [engine] [grnn] [real] [scene] [start] [interfaces]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import interfaces
+from against_peers import BENCHMARKS
+from timing import heading, row
+
+if __name__ == "__main__":
+    wanted = sys.argv[1:] or [*BENCHMARKS, "interfaces"]
+    with tempfile.TemporaryDirectory() as scratch:
+        heading("Benchmark", "sylvametry", "Peer, or aim", "Ratio", "Target")
+        for name in [name for name in wanted if name != "interfaces"]:
+            for what, ours, peer, target in BENCHMARKS[name](Path(scratch)):
+                ratio = peer.seconds / ours.seconds
+                row(
+                    what,
+                    ours,
+                    peer,
+                    f"{ratio:.3g}",
+                    f"{target} ({'met' if ratio >= target else 'missed'})" if target else "",
+                )
+        if "interfaces" in wanted:
+            interfaces.run(Path(scratch))
