@@ -259,3 +259,9 @@ def test_other_messy_files_work_or_say_what_they_lack(data):
         fit_height(data / "messy/china_headers_gbk.csv")
     with pytest.raises(DataError, match=r"No column for diameter; found .*matgen"):
         fit_height(data / "messy/brazil_stands.dbf")
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8"])
+def test_a_first_chinese_word_far_down_the_file(read, encoding):
+    text = "plot,dbh,height,remarks\n" + "1,12.5,10.2,\n" * 40_000 + "2,20,9,枯立木\n"
+    assert read(text.encode(encoding))["remarks"].texts == ["", "枯立木"]
