@@ -45,7 +45,6 @@ class Finished:
     folder: Path
     model: Model
     answer: list[str]
-    language: str
 
 
 @dataclass
@@ -148,11 +147,11 @@ class Request:
             if self.task in options.JOBS:
                 result = api.run(self.task, self._needed("table"), self._options(options.JOBS[self.task]))
                 result.save(folder, language=self.language)
-                return Finished(folder, result.model, [], self.language)
+                return Finished(folder, result.model, [])
             model = self.model()
             if self.task == "map":
                 api.run_map(model, folder, self._options(options.Map), self.language)
-                return Finished(folder, model, [], self.language)
+                return Finished(folder, model, [])
             rows = api.predict_file(
                 self._needed("model"),
                 self._needed("table"),
@@ -166,9 +165,7 @@ class Request:
             return Finished(
                 folder,
                 model,
-                [say("Applied the model to {count:,} rows.", count=len(rows.table)), *notes],
-                self.language,
-            )
+                [say("Applied the model to {count:,} rows.", count=len(rows.table)), *notes])
 
     def field_of(self, error: DataError) -> str:
         """The field that a message is about: the one whose flag or file it names, or else the table."""

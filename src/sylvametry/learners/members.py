@@ -175,8 +175,8 @@ def networks(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, weigh
         hidden,
         trainer="bayesian",
         skip=True,
-        ensemble=6 if len(z) < 5000 else 4,
-        subsample=min(0.8, 10_000 / len(z)),
+        ensemble=6 if len(z) < 3000 else 3,
+        subsample=min(0.8, 8000 / len(z)),
         scale=None,
         max_epochs=40,
         tol=1e-3,
@@ -228,7 +228,7 @@ def boosted_trees(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, 
     return trees.from_lightgbm(booster.model_to_string())
 
 
-@member(fewest=15, most=30_000)
+@member(fewest=15, most=15_000)
 def extra_trees(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, weight: np.ndarray) -> Form:
     with _importing:
         from sklearn import config_context

@@ -25,7 +25,7 @@ def _means(
     out: np.ndarray,
 ) -> None:
     count = centres.shape[1]
-    distance, weight = np.empty(count), np.empty(count)
+    distance, weight = np.full(count + 3, np.inf), np.empty(count)
     for q in range(len(queries)):
         # The query's own length is left out: it cancels, and far from the data it would swamp the rest.
         for n in range(count):
@@ -42,9 +42,11 @@ def _means(
                 distance[n] -= a * first_row[n] + b * second_row[n]
         for n in range(len(groups)):
             distance[n] = np.inf if groups[n] == own[q] else distance[n]
-        nearest = np.inf
-        for n in range(count):
-            nearest = distance[n] if distance[n] < nearest else nearest
+        d0 = d1 = d2 = d3 = np.inf  # four running minima, which do not wait on each other
+        for n in range(0, count, 4):
+            d0, d1 = min(d0, distance[n]), min(d1, distance[n + 1])
+            d2, d3 = min(d2, distance[n + 2]), min(d3, distance[n + 3])
+        nearest = min(d0, d1, d2, d3)
         for s in range(len(rates)):
             total, rate = 0.0, rates[s] / 64
             for n in range(count):

@@ -50,7 +50,11 @@ def read_grid(path: Path, relevance: Relevance, encoding: str | None, sheet: str
         return _vector(path, encoding, sheet)
     if suffix == ".parquet":
         return _parquet(path)
-    return _delimited(_as_utf8(_gunzipped(path) if suffix == ".gz" else path.read_bytes(), encoding), relevance)
+    data = _gunzipped(path) if suffix == ".gz" else path.read_bytes()
+    lines = data.count(b"\n") or data.count(b"\r")
+    limits.within(lines, limits.ROWS, say("rows"))
+    data = _as_utf8(data, encoding)
+    return _delimited(data, lines, relevance)
 
 
 def frame_grid(frame: pd.DataFrame) -> Grid:
@@ -102,7 +106,7 @@ def _sample(head: str, separator: str) -> list[list[str]]:
         return []
 
 
-def _delimited(data: bytes, relevance: Relevance) -> Grid:
+def _delimited(data: bytes, lines: int, relevance: Relevance) -> Grid:
     head = data[:2_000_000].decode(errors="ignore")
 
     def merit(separator: str) -> tuple[float, ...]:
@@ -122,8 +126,6 @@ def _delimited(data: bytes, relevance: Relevance) -> Grid:
         raise DataError(say("The table is empty, or has no row of column names."))
     width = max(len(row) for row in rows[top:])
     limits.within(width, limits.COLUMNS, say("columns"))
-    lines = max(data.count(b"\n"), data.count(b"\r"))
-    limits.within(lines, limits.ROWS, say("rows"))
     limits.within(lines * width, limits.CELLS, say("cells"))
     if separator == "，":
         data, separator = data.replace("，".encode(), b","), ","

@@ -51,7 +51,7 @@ class Table:
             if not grid.typed and header(name).role not in (None, *IDENTIFIERS):
                 self.units[name] = column.take_unit() or self.units[name]
         self._settle_decimal_mark(reading.decimal, grid.separator)
-        self.us_inventory = self._take_us_units()
+        self._take_us_units()
         for pair in split_names(reading.units):
             name, _, text = pair.rpartition("=")
             if not name or unit_named(text) is None:
@@ -93,10 +93,10 @@ class Table:
             elif not column.decimal and separator != ";" and "," not in "".join(column.texts):
                 column.decimal = "."
 
-    def _take_us_units(self) -> bool:
+    def _take_us_units(self) -> None:
         present = {key(name): name for name in self.columns}
         if not any(key(name) in present for name in VOCABULARY["us_headers"]):
-            return False
+            return
         found = {present[key(n)]: unit for n, unit in VOCABULARY["us_units"].items() if key(n) in present}
         found = {name: unit for name, unit in found.items() if not self.units[name]}
         if found:
@@ -105,7 +105,6 @@ class Table:
             self.remarks.append(
                 say("These are the US inventory's headers, so its units are taken: {pairs}.", pairs=pairs)
             )
-        return True
 
     def match(self, name: str) -> str | None:
         """The column of that name, allowing for letter case, punctuation and an added or changed unit."""
