@@ -116,7 +116,7 @@ def real_data(folder):
     numbers, classes = "age,elevation_m,slope_deg,soil_depth_cm,humus_depth_cm", "aspect_class,slope_position"
     settings = "--inputs", f"{numbers},{classes}", "--categorical", classes
     ours = process(*SYLVAMETRY, "yield", plots, *settings, "--out", folder / "out", repeats=3)
-    peer = process(sys.executable, HERE / "peer_stack.py", plots, "volume_m3_ha", numbers, classes)
+    peer = process(sys.executable, HERE / "peer_stack.py", plots, "volume_m3_ha", numbers, classes, repeats=2)
     yield "`yield`, 320 plots; a scikit-learn stack", ours, Cost(peer.seconds), 2
     ours = process(*SYLVAMETRY, "site", DATA / "site/quebec_plots.csv", "--base-age", 50, "--out", folder / "out")
     yield "`site`, 33,200 measured Quebec plots", ours, Cost(30, 1000), None

@@ -187,7 +187,9 @@ def test_masks_zones_weights_and_per_plot_targets(toy, toy_fit, tmp_path):
         },
     )
     plots = toy[0].assign(weight=np.resize([1, 3], 40))
-    result = fit_volume(plots, raster=toy[1], method="regression", mask=areas, mask_where="name=Pine", zones=areas, weights="weight")
+    result = fit_volume(
+        plots, raster=toy[1], method="regression", mask=areas, mask_where="name=Pine", zones=areas, weights="weight"
+    )
     whole, oak, pine = (row for _, row in result.tables["totals"].iterrows())
     held = result.held_out.join(plots, on="row").query(f"x < {WEST + 300}")
     assert (whole.area_ha, whole.unmapped_ha, whole.plots) == pytest.approx((18, 18, len(held)), rel=2e-3)

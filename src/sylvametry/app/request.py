@@ -162,10 +162,7 @@ class Request:
                 say("{note}: {count:,} (row {rows})", note=note, count=count, rows=first)
                 for note, count, first in rows.note_counts()
             ]
-            return Finished(
-                folder,
-                model,
-                [say("Applied the model to {count:,} rows.", count=len(rows.table)), *notes])
+            return Finished(folder, model, [say("Applied the model to {count:,} rows.", count=len(rows.table)), *notes])
 
     def field_of(self, error: DataError) -> str:
         """The field that a message is about: the one whose flag or file it names, or else the table."""

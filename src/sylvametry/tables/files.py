@@ -85,7 +85,9 @@ def _as_utf8(data: bytes, encoding: str | None) -> bytes:
 
         # chardet weighs the first 200 kB, and a table's first word that is not ASCII may come far later.
         first = 0 if data.isascii() else int((np.frombuffer(data, np.uint8) > 127).argmax()) // 1000 * 1000
-        encoding = chardet.detect(data[first : first + 250_000], include_encodings=ENCODINGS, compat_names=False)["encoding"]
+        encoding = chardet.detect(data[first : first + 250_000], include_encodings=ENCODINGS, compat_names=False)[
+            "encoding"
+        ]
     try:
         text = data.decode(encoding or "utf-8").lstrip("\ufeff").rstrip("\x1a\0")
     except (UnicodeError, LookupError) as error:
