@@ -1,6 +1,8 @@
 import csv
 import gzip
 import io
+import shutil
+import subprocess
 import zipfile
 
 import numpy as np
@@ -265,3 +267,17 @@ def test_other_messy_files_work_or_say_what_they_lack(data):
 def test_a_first_chinese_word_far_down_the_file(read, encoding):
     text = "plot,dbh,height,remarks\n" + "1,12.5,10.2,\n" * 40_000 + "2,20,9,枯立木\n"
     assert read(text.encode(encoding))["remarks"].texts == ["", "枯立木"]
+
+
+def test_parquet(read, tmp_path):
+    pytest.importorskip("pyarrow", reason="Parquet needs pyarrow, which is optional")
+    read(CLEAN).as_values().to_parquet(tmp_path / "t.parquet")
+    assert meaning(read((tmp_path / "t.parquet").read_bytes(), "t.parquet")) == meaning(read(CLEAN))
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
+def test_old_excel_format(read, tmp_path):
+    write_table(read(CLEAN).as_values(), tmp_path / "t.xlsx")
+    profile = f"-env:UserInstallation={(tmp_path / 'office').as_uri()}"
+    subprocess.run(["soffice", profile, "--headless", "--convert-to", "xls", "t.xlsx"], cwd=tmp_path, check=True)
+    assert meaning(read((tmp_path / "t.xls").read_bytes(), "t.xls")) == meaning(read(CLEAN))

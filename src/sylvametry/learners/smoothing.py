@@ -24,22 +24,21 @@ def _means(
     groups: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    count = centres.shape[1]
+    inputs, count = centres.shape
     distance, weight = np.full(count + 3, np.inf), np.empty(count)
     for q in range(len(queries)):
-        # The query's own length is left out: it cancels, and far from the data it would swamp the rest.
+        # Half the squared distance, less the query's own length: that cancels, and far out it would swamp the rest.
         for n in range(count):
-            distance[n] = squares[n]
-        for i in range(0, len(centres), 2):
-            second = min(i + 1, len(centres) - 1)
-            a, b, first_row, second_row = (
-                2 * queries[q, i],
-                2 * queries[q, second] * (second - i),
-                centres[i],
-                centres[second],
-            )
+            distance[n] = squares[n] / 2
+        x = queries[q]
+        for i in range(0, inputs - 5, 6):  # Six inputs to a pass, as each pass loads and stores every distance.
+            c, x0, x1, x2, x3, x4, x5 = centres[i : i + 6], x[i], x[i + 1], x[i + 2], x[i + 3], x[i + 4], x[i + 5]
             for n in range(count):
-                distance[n] -= a * first_row[n] + b * second_row[n]
+                distance[n] -= x0 * c[0, n] + x1 * c[1, n] + x2 * c[2, n] + x3 * c[3, n] + x4 * c[4, n] + x5 * c[5, n]
+        for i in range(inputs - inputs % 6, inputs):
+            x0 = x[i]
+            for n in range(count):
+                distance[n] -= x0 * centres[i, n]
         for n in range(len(groups)):
             distance[n] = np.inf if groups[n] == own[q] else distance[n]
         d0 = d1 = d2 = d3 = np.inf  # four running minima, which do not wait on each other
@@ -48,16 +47,16 @@ def _means(
             d2, d3 = min(d2, distance[n + 2]), min(d3, distance[n + 3])
         nearest = min(d0, d1, d2, d3)
         for s in range(len(rates)):
-            total, rate = 0.0, rates[s] / 64
+            total, rate = 0.0, rates[s] / 32
             for n in range(count):
-                # exp(-64x) as the 64th power of a Padé approximant: exact to 1e-12, and it vectorises.
-                x = rate * (distance[n] - nearest)
-                u = x * x
+                # exp(-64t) as the 64th power of a Padé approximant: exact to 1e-12, and it vectorises.
+                t = rate * (distance[n] - nearest)
+                u = t * t
                 even, odd = (
                     1 + u * (5 / 44 + u * (1 / 792 + u / 665280)),
-                    x * (0.5 + u * (1 / 66 + u / 15840)),
+                    t * (0.5 + u * (1 / 66 + u / 15840)),
                 )
-                w = (even - odd) / (even + odd) if x < 0.75 else 0.0
+                w = (even - odd) / (even + odd) if t < 0.75 else 0.0
                 for _ in range(6):
                     w *= w
                 weight[n] = w

@@ -65,7 +65,10 @@ def comparison(found: Findings, *more: str) -> Section:
         "Every model was scored on the same held-out rows. Two models cannot be told apart where a paired test "
         "over whole groups finds no difference at the 5% level. Bias is predicted minus observed."
     )
-    return Section(say("Comparison of models"), [how, Listing(table, "delivered", 120)])
+    return Section(
+        say("Comparison of models"),
+        [how, *(Listing(part, "delivered") for _, part in table.groupby(scores.target, sort=False))],
+    )
 
 
 def data_notes(found: Findings) -> Section:

@@ -60,7 +60,7 @@ def _few(tables: dict[str, pd.DataFrame], targets: list[str], wide: bool) -> lis
             curve.variables, curve.rmse, marker="o", markersize=3.5
         )
         chart.line([enough.variables], [enough.rmse], AMBER, marker="o", markersize=8)
-        charts.append(chart.ticks(curve.variables))
+        charts.append(chart.ticks(curve.variables).add(lambda ax, t: ax.set_ylim(0, 1.1 * ax.get_ylim()[1])))
         advice.append(
             {
                 "target": target,
