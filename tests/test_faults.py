@@ -147,12 +147,20 @@ def test_ctrl_c_stops_a_job_that_would_run_for_hours(heights, tmp_path):
     heights.save(tmp_path / "out")
     before = contents(tmp_path / "out")
     command = "yield t.csv --method paper --network max_epochs=50000000,max_fail=50000000"
-    with subprocess.Popen(
-        [sys.executable, "-m", "sylvametry", *command.split()], cwd=tmp_path, stderr=subprocess.PIPE, text=True
-    ) as job:
-        time.sleep(6)
+    job = subprocess.Popen(
+        [sys.executable, "-m", "sylvametry", *command.split()],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A test run started in the background ignores Ctrl-C, and its children would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        time.sleep(8)
         job.send_signal(signal.SIGINT)
-        assert (job.wait(60), "Traceback" in job.stderr.read()) == (130, False)
+        assert ("Traceback" in job.communicate(timeout=60)[1], job.returncode) == (False, 130)
+    finally:
+        job.kill()
     assert contents(tmp_path / "out") == before
 
 

@@ -109,7 +109,10 @@ class Smoother:
                     out[rows],
                 )
 
-        spread(part, range(0, len(queries), step))
+        if len(queries) <= step:
+            part(0)
+        else:
+            spread(part, range(0, len(queries), step))
         return out
 
     def left_out_errors(self, spreads: np.ndarray, groups: np.ndarray) -> np.ndarray:
