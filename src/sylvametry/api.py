@@ -84,10 +84,15 @@ def run(job: str, table: Source, settings: options.Fit) -> Result:
     return Result(getattr(import_module(f".jobs.{JOBS[job]}", __package__), f"fit_{job}")(table, settings))
 
 
+def _opened(model: Model | str | os.PathLike[str]) -> tuple[Model, list[Path]]:
+    """The model, and the file it came from, which no output may replace."""
+    return (model, []) if isinstance(model, Model) else (load(model), [model_file(model)])
+
+
 def predict_file(model: Path, table: Path, out: Path, reading: options.Reading | None = None) -> Rows:
     """Apply a saved model to a table file, and write the rows to another."""
-    fitted = load(model)
-    with staged_file(out, [model_file(model), table]) as scratch:
+    fitted, inputs = _opened(model)
+    with staged_file(out, [*inputs, table]) as scratch:
         rows = fitted.apply(fitted.read(table, reading))
         write_table(rows.frame() if out.suffix.lower() == ".xlsx" else rows.for_file(), scratch)
     return rows
@@ -130,8 +135,8 @@ def run_map(model: Model | str | os.PathLike[str], out: Path, settings: options.
     from .jobs.mapping import apply
     from .jobs.mapping.tiles import remove_other_tiles
 
-    inputs = [] if isinstance(model, Model) else [model_file(model)]
-    mapper = apply.prepare_map(model if isinstance(model, Model) else load(model), settings)
+    fitted, inputs = _opened(model)
+    mapper = apply.prepare_map(fitted, settings)
     with staged_folder(out, [*inputs, *mapper.region.files]) as stage:
         mapped, tiles = apply.run_map(mapper, settings, out, stage)
         from .report.maps import render
@@ -168,7 +173,7 @@ def export_model(
     from .export.models import trace
 
     write, out = WRITERS[one_of(format, WRITERS, "--format")], Path(out)
-    inputs, fitted = ([], model) if isinstance(model, Model) else ([model_file(model)], load(model))
+    fitted, inputs = _opened(model)
     program, exported = trace(fitted, plot)
     with staged_file(out, inputs) as scratch:
         write(program, scratch)

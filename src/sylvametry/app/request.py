@@ -158,10 +158,7 @@ class Request:
                 folder / "predictions.csv",
                 self._options(options.Reading),
             )
-            notes = [
-                say("{note}: {count:,} (row {rows})", note=note, count=count, rows=first)
-                for note, count, first in rows.note_counts()
-            ]
+            notes = rows.note_lines()
             return Finished(folder, model, [say("Applied the model to {count:,} rows.", count=len(rows.table)), *notes])
 
     def field_of(self, error: DataError) -> str:

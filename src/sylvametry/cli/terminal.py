@@ -26,14 +26,7 @@ def tell_reading(rows: Rows, language: str = "en") -> None:
         for purpose, name, unit in table.choices
     ]
     tell([*taken, *table.remarks], language, "  ")
-    tell(
-        [
-            say("{note}: {count:,} (row {rows})", note=note, count=count, rows=first)
-            for note, count, first in rows.note_counts()
-        ],
-        language,
-        "  ",
-    )
+    tell(rows.note_lines(), language, "  ")
 
 
 @contextmanager

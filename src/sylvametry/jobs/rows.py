@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..tables.table import Table, displaced
 from ..tables.write import rounded
-from ..text import Text, listed
+from ..text import Text, listed, say
 
 
 class Notes:
@@ -41,6 +41,11 @@ class Rows:
         return [
             (text, int(rows.sum()), listed(self.table.lines[rows][:7], 6)) for text, rows in self.notes.masks.items()
         ]
+
+    def note_lines(self) -> list[Text]:
+        """The same, one sentence to a note."""
+        message = "{note}: {count:,} (row {rows})"
+        return [say(message, note=note, count=count, rows=first) for note, count, first in self.note_counts()]
 
     def frame(self) -> pd.DataFrame:
         """Every input row and column, then the added columns."""

@@ -23,6 +23,7 @@ from . import paper
 
 TARGET_ROLES = ("volume", "biomass", "basal_area")
 GROUP_ROLES = ("cluster", "plot")
+FITNESS = ("forward", "trained")
 BLOCKS_ACROSS, FEWEST_FOR_BLOCKS = 5, 30
 CEILING = 1.25  # times the largest plot: beyond the plots, a network's value is no evidence of more
 
@@ -49,10 +50,8 @@ def fit_volume(source: Source, options: Volume) -> Findings:
         survey = Survey(table, options, target, notes)
         names, points = survey.names, survey.located.centres
     else:
-        names, points = (
-            choose_inputs(table, options, [target], ("band", "elevation", "slope", "aspect"), []),
-            _coordinates(table, options),
-        )
+        names = choose_inputs(table, options, [target], ("band", "elevation", "slope", "aspect"), [])
+        points = _coordinates(table, options)
     uses_paper = method in paper.MODELS
     study = set_up(
         table,
@@ -69,12 +68,8 @@ def fit_volume(source: Source, options: Volume) -> Findings:
     problem.screen = options.screen
     problem.ceiling = CEILING * problem.y.max() if problem.y.max() > 0 else problem.ceiling
 
-    counts, kinds = (
-        _generations(options),
-        ["forward", "trained"]
-        if options.fitness == "both"
-        else [one_of(options.fitness, ("forward", "trained"), "--fitness")],
-    )
+    counts = _generations(options)
+    kinds = list(FITNESS) if options.fitness == "both" else [one_of(options.fitness, FITNESS, "--fitness")]
     recipe = paper.RECIPE.overridden(options) if method == "paper" else paper.RECIPE
 
     def others(on: Problem, names: list[str]) -> dict[str, Candidate]:
