@@ -19,7 +19,7 @@ from sylvametry import GRNNRegressor, NetworkRegressor
 from sylvametry.demo import forest, landscape
 from sylvametry.jobs.stand_yield.paper import SETTINGS
 from sylvametry.jobs.stand_yield.studies import MOMENTA, RATES
-from sylvametry.work import spread
+from sylvametry.work import parallel_map
 
 warnings.simplefilter("ignore")
 
@@ -57,7 +57,7 @@ def engine(folder):
         settings = {"learning_rate": pair[0], "momentum": pair[1], "validation_fraction": 0, "max_fail": 7001}
         return NetworkRegressor(30, max_epochs=7000, **SETTINGS | settings).fit(X, y)
 
-    ours, _ = call(lambda: spread(train, product(RATES, MOMENTA)), 2)
+    ours, _ = call(lambda: parallel_map(train, product(RATES, MOMENTA)), 2)
     one, _ = call(lambda: numpy_backpropagation(X, y, 30, 0.1, 0.7, 7000), 1)
     yield "Momentum grid, 6 × 7 runs of 7,000 passes (NumPy: one run × 42)", ours, Cost(42 * one.seconds), 50
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from sylvametry import options
-from sylvametry.demo.run import write_inputs
+from sylvametry.demo.run import EXAMPLES, write_inputs
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -20,7 +19,7 @@ def examples(page):
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for job in options.JOBS:
+    for job in EXAMPLES:
         write_inputs(job, Path("demo/simulated"))
     for language, text in examples(page):
         if language == "python":

@@ -42,7 +42,7 @@ def test_scores_use_as_many_heights_as_the_unfilled_plots_have():
     table.loc[table["plot"] > "040", "height_m"] = np.nan
     result = fit_height(table)
     assert result.scores.rmse[0] == pytest.approx(result.tables["heights_per_plot"].rmse[0])
-    assert "typically 0" in result.found.validation[1]
+    assert "typically 0" in result.summary().validation[1]
 
 
 def test_new_plots_calibrate_with_no_refit(heights):
@@ -133,7 +133,7 @@ def test_dead_and_broken_trees_do_not_shape_the_curve(trees):
 )
 def test_small_and_bare_tables_say_how_they_were_validated(plots, dropped, said):
     result = fit_height(forest.trees(plots=plots, per_plot=40, measured=20).drop(columns=dropped))
-    assert said in result.found.validation[0]
+    assert said in result.summary().validation[0]
     assert true_error(result.predictions) < 0.75 * result.predictions.true_height_m.std()
 
 
@@ -156,7 +156,7 @@ def test_visits_are_calibrated_apart_and_held_out_together(trees):
     first, second = (part.height_m_predicted.mean() for _, part in result.predictions.groupby("year"))
     assert second / first == pytest.approx(1.3, abs=0.04)
     assert len(result.tables["plots"]) == 80
-    assert "40 groups" in result.found.validation[0]
+    assert "40 groups" in result.summary().validation[0]
 
 
 def test_one_plot_effect_matches_the_textbook_value():

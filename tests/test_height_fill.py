@@ -133,7 +133,7 @@ def test_heights_on_one_size_of_tree(design):
 def test_scores_are_drawn_to_match_the_trees_to_be_filled():
     trees = measure(stand(plots=150, tree_sd=0.12), thickest=5, first=4)
     result = fit_height(trees)
-    held = result.found.held_out
+    held = result.held_out
     assert np.sqrt(np.mean((held.observed - held.predicted) ** 2)) > 1.12 * truth(result).rmse
     assert result.scores.rmse[0] == pytest.approx(truth(result).rmse, rel=0.07)
     assert 0.87 < truth(result).coverage < 0.93

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from test_rasters import SIX, layers
 
 from sylvametry import DataError, fit_volume, map_rasters
-from sylvametry.jobs.mapping.region import Region
-from sylvametry.options import Imagery
+from sylvametry.mapping.region import Region
 from sylvametry.rasters.bands import band_places
 from sylvametry.rasters.quality import NAMES
 from sylvametry.rasters.write import round_off
+from sylvametry.settings.imagery import Imagery
 
 
 def landsat_7(folder, imaged, corner=(WEST, NORTH), saturation=None):

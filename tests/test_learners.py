@@ -19,7 +19,7 @@ from sylvametry.learners import boosting, linear, smoothing, trees
 from sylvametry.validation.blending import SHRINKAGE, blend_weights
 from sylvametry.validation.folds import make_folds
 from sylvametry.validation.intervals import Interval
-from sylvametry.validation.scores import accuracy, mean_error
+from sylvametry.validation.scores import accuracy, cluster_standard_error
 
 # Hald's cement data (Woods, Steinour and Starke 1932).
 CEMENT = pd.DataFrame({
@@ -220,7 +220,7 @@ def test_accuracy_formulas():
 
 def test_clustered_standard_error_matches_statsmodels():
     values, groups = sample()[1], np.arange(60) // 4
-    assert mean_error(values, groups) == pytest.approx(
+    assert cluster_standard_error(values, groups) == pytest.approx(
         sm.OLS(values, np.ones(60)).fit(cov_type="cluster", cov_kwds={"groups": groups}).bse[0]
     )
 

@@ -86,7 +86,7 @@ def test_clusters_are_held_out_whole_in_every_job():
         fit_wood(samples.assign(cluster=pd.factorize(samples.tree)[0] // 2), target="moe_mpa", method="regression"),
     ]
     for result, clusters in zip(results, [12, 12, 12, 12, 6], strict=True):
-        assert f"{clusters} groups of cluster" in result.found.validation[0]
+        assert f"{clusters} groups of cluster" in result.summary().validation[0]
 
 
 def test_fia_plots_are_held_out_with_all_their_visits():
@@ -104,7 +104,7 @@ def test_fia_plots_are_held_out_with_all_their_visits():
     )
     for dropped in ([], ["INVYR"]):
         result = fit_height(table.drop(columns=dropped), method="naslund")
-        assert "8 groups" in result.found.validation[0]
+        assert "8 groups" in result.summary().validation[0]
         assert_sums(result.tables["plots"], sorted(RIGHT + basal_areas(again(TREES))))
 
 
@@ -178,7 +178,7 @@ def test_second_stems_count_and_copies_do_not():
 def test_a_repeated_plot_and_age_is_noted_and_does_not_stop_the_fit():
     stands = forest.stands(30, visits=2)
     result = fit_site(stacked(stands, stands[:2].assign(dominant_height_m=12.0)), method="hossfeld")
-    assert "30 groups" in result.found.validation[0]
+    assert "30 groups" in result.summary().validation[0]
     assert any("one age twice: 2 (001, 002)" in note for note in result.notes)
 
 

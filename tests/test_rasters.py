@@ -12,11 +12,11 @@ from rasterio.windows import Window
 from scipy.ndimage import gaussian_filter
 
 from sylvametry import DataError
-from sylvametry.options import Imagery
 from sylvametry.rasters.grid import cut, place
 from sylvametry.rasters.predictors import Predictors
 from sylvametry.rasters.quality import clear_codes
 from sylvametry.rasters.scenes import parse_metadata, reflectance_scaling
+from sylvametry.settings.imagery import Imagery
 
 SIX = "blue,green,red,nir,swir1,swir2"
 

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from sylvametry import DataError, fit_height, fit_site, fit_yield
 from sylvametry.fieldbook.book import open_fieldbook
 from sylvametry.fieldbook.vocabulary import header
-from sylvametry.options import Reading
+from sylvametry.settings.tables import Reading
 from sylvametry.tables.write import write_table
 
 CLEAN = "plot,species,dbh,height,stems\n001,pine,12.5,10.2,1200\n001,oak,20,,1200\n002,pine,31.25,22,950\n"

@@ -8,7 +8,7 @@ import pytest
 from geo import NORTH, WEST, boxes, cells, raster
 
 from sylvametry import DataError, api, fit_volume, map_rasters
-from sylvametry.options import Volume
+from sylvametry.jobs.volume.settings import Volume
 
 SIDE = 40
 HECTARES = SIDE**2 * 0.09
@@ -243,7 +243,7 @@ def test_a_wild_plot_is_named_and_is_in_neither_total(forest, tmp_path, is_cloud
     plots.loc[row, "volume_m3_ha"] *= 100
     result = forest.fit(plots, raster=cloudy)
     assert f"(a value far beyond all others): 1 ({plots['plot'][row]})" in repr(result)
-    assert result.found.answer[:5] == forest.fit(plots.drop(row), raster=cloudy).found.answer[:5]
+    assert result.summary().answer[:5] == forest.fit(plots.drop(row), raster=cloudy).summary().answer[:5]
 
 
 def test_a_loss_is_mapped_and_totalled_below_zero(forest, tmp_path):

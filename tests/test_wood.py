@@ -90,4 +90,4 @@ def test_key_variables_go_through_the_components_too():
 def test_radiata(data):
     result = fit_wood(data / "wood/radiata_rings.csv")
     assert list(result.scores.target.unique()) == ["density_kg_m3", "moe_gpa"]
-    assert "22 groups of tree" in result.found.validation[0]
+    assert "22 groups of tree" in result.summary().validation[0]

@@ -5,22 +5,34 @@ Loading builds only classes that derive from `Saved`, from numbers and text: a f
 
 import base64
 import types
-from dataclasses import fields
+from dataclasses import Field, fields
 from functools import cache
 from typing import Any, ClassVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 LONGEST_LIST = 2000  # Longer arrays are packed, which halves their size and makes them quick to read.
+KEY = "saved as"  # In a field's metadata: its name in the file, where that is not its name in the code.
 
 
 class Saved:
-    """Base of the dataclasses that a model file may hold. A class's name is part of the format."""
+    """Base of the dataclasses that a model file may hold: `class Network(Form, tag="Network")`.
 
-    kinds: ClassVar[dict[str, type]] = {}
+    The tag and the fields' keys are the format, so a class can be renamed or moved. One with no tag is only a base.
+    """
 
-    def __init_subclass__(cls) -> None:
-        Saved.kinds[cls.__name__] = cls
+    kinds: ClassVar[dict[str, type["Saved"]]] = {}
+    tag: ClassVar[str | None] = None
+
+    def __init_subclass__(cls, tag: str | None = None) -> None:
+        cls.tag = tag
+        if tag is None:
+            return
+        owner = Saved.kinds.get(tag, cls)
+        # A module that is reloaded, as in a notebook, defines its own classes again.
+        if (owner.__module__, owner.__qualname__) != (cls.__module__, cls.__qualname__):
+            raise TypeError(f"{cls.__qualname__} cannot have the tag {tag!r}, which is {owner.__qualname__}'s")
+        Saved.kinds[tag] = cls
 
 
 def require(condition: Any) -> None:
@@ -31,14 +43,9 @@ def require(condition: Any) -> None:
 
 def encode(value: Any) -> Any:
     if isinstance(value, Saved):
-        parts = {field.name: encode(getattr(value, field.name)) for field in fields(value)}  # type: ignore[arg-type]
-        return {"type": type(value).__name__, **parts}
+        return _encode_part(value)
     if isinstance(value, np.ndarray):
-        whole = value.dtype.kind in "iub"
-        flat = value.ravel().astype("<i8" if whole else "<f8")
-        packed = flat.size > LONGEST_LIST
-        data = base64.b64encode(flat.tobytes()).decode() if packed else [encode(item) for item in flat.tolist()]
-        return {"shape": list(value.shape), "whole": whole, "data": data}
+        return _encode_array(value)
     if isinstance(value, dict):
         return {key: encode(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -48,8 +55,22 @@ def encode(value: Any) -> Any:
     return None if isinstance(value, float) and not np.isfinite(value) else value
 
 
+def _encode_part(part: Any) -> dict[str, Any]:
+    if part.tag is None:
+        raise TypeError(f"{type(part).__qualname__} has no tag, so it cannot be saved")
+    return {"type": part.tag} | {_key(each): encode(getattr(part, each.name)) for each in fields(part)}
+
+
+def _encode_array(array: np.ndarray) -> dict[str, Any]:
+    whole = array.dtype.kind in "iub"
+    flat = array.ravel().astype("<i8" if whole else "<f8")
+    data = base64.b64encode(flat.tobytes()).decode() if flat.size > LONGEST_LIST else encode(flat.tolist())
+    return {"shape": list(array.shape), "whole": whole, "data": data}
+
+
 def decode(value: Any, hint: Any) -> Any:
-    origin, arguments = get_origin(hint), get_args(hint)
+    origin = get_origin(hint)
+    arguments = get_args(hint)
     if origin is types.UnionType:  # always `X | None`
         return None if value is None else decode(value, arguments[0])
     if origin is list:
@@ -57,17 +78,31 @@ def decode(value: Any, hint: Any) -> Any:
     if origin is dict:
         return {key: decode(item, arguments[1]) for key, item in _typed(value, dict).items()}
     if hint is np.ndarray:
-        dtype, data = "<i8" if value["whole"] else "<f8", value["data"]
-        flat = np.frombuffer(base64.b64decode(data), dtype) if isinstance(data, str) else data
-        return np.array(flat, dtype).reshape(value["shape"])
+        return _decode_array(value)
     if hint is float:
         return np.nan if value is None else float(_typed(value, int | float))
     if issubclass(hint, Saved):
-        kind = Saved.kinds[value["type"]]
-        require(issubclass(kind, hint))
-        # A file that is older than a field gets its default. Without one, the constructor refuses.
-        return kind(**{name: decode(value[name], part) for name, part in _hints(kind).items() if name in value})
+        return _decode_part(value, hint)
     return _typed(value, hint)
+
+
+def _decode_part(value: dict[str, Any], base: type[Saved]) -> Saved:
+    """A file that is older than a field gets its default. Without one, the constructor refuses."""
+    kind: Any = Saved.kinds[value["type"]]
+    require(issubclass(kind, base))
+    held = [each for each in fields(kind) if _key(each) in value]
+    return kind(**{each.name: decode(value[_key(each)], _hints(kind)[each.name]) for each in held})
+
+
+def _decode_array(value: dict[str, Any]) -> np.ndarray:
+    dtype = "<i8" if value["whole"] else "<f8"
+    data = value["data"]
+    flat = np.frombuffer(base64.b64decode(data), dtype) if isinstance(data, str) else data
+    return np.array(flat, dtype).reshape(value["shape"])
+
+
+def _key(field: Field[Any]) -> str:
+    return field.metadata.get(KEY, field.name)
 
 
 def _typed(value: Any, kind: Any) -> Any:
@@ -75,7 +110,4 @@ def _typed(value: Any, kind: Any) -> Any:
     return value
 
 
-@cache
-def _hints(kind: Any) -> dict[str, Any]:
-    hints = get_type_hints(kind)
-    return {field.name: hints[field.name] for field in fields(kind)}
+_hints = cache(get_type_hints)

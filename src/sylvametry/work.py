@@ -1,6 +1,8 @@
 """Spread work over the cores, report its progress and stop it on request."""
 
+import functools
 import os
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,10 +10,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
+Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Done = TypeVar("Done")
 MOST_STREAMS = 8  # Each holds a block of rasters, and memory must stay bounded on any machine.
@@ -55,6 +58,27 @@ def watched(by: Monitor) -> Iterator[None]:
         _monitor.reset(token)
 
 
+@contextmanager
+def warning_unwatched() -> Iterator[None]:
+    """Where no front end shows notices, as in a script, give them as Python's warnings."""
+    with watched(_monitor.get() or Monitor(notice=lambda text: warnings.warn(text, stacklevel=2))):
+        yield
+
+
+def single_threaded(job: Callable[Arguments, Done]) -> Callable[Arguments, Done]:
+    """Keep BLAS to one thread: the job spreads its own work, and its sums then never change order."""
+
+    @functools.wraps(job)
+    def run(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Done:
+        import scipy.linalg  # noqa: F401  (brings a BLAS of its own, which must be loaded to be limited)
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(1, user_api="blas"):
+            return job(*args, **kwargs)
+
+    return run
+
+
 def thread_count() -> int:
     """The cores this process may use, or the number in SYLVAMETRY_THREADS."""
     asked = os.environ.get("SYLVAMETRY_THREADS", "")
@@ -65,7 +89,7 @@ def thread_count() -> int:
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Keep `spread` and `stream` in the caller's thread, where something else already uses the cores."""
+    """Keep `parallel_map` and `stream` in the caller's thread, where something else already uses the cores."""
     token = _nested.set(True)
     try:
         yield
@@ -73,7 +97,7 @@ def one_thread() -> Iterator[None]:
         _nested.reset(token)
 
 
-def spread(function: Callable[[Item], Done], items: Iterable[Item], label: str = "") -> list[Done]:
+def parallel_map(function: Callable[[Item], Done], items: Iterable[Item], label: str = "") -> list[Done]:
     """Apply `function` to each item on all cores, and return the results in order.
 
     Each item is computed by one thread alone, so results do not depend on the number of threads.

@@ -6,10 +6,11 @@ import webbrowser
 from contextlib import suppress
 from importlib import import_module
 
+from ..jobs.registry import JOBS
 from ..text import DataError, missing_extra, say
 
 LOOPBACK = "127.0.0.1"
-WARMED = ("jobs.height.fit", "jobs.site.fit", "learners.network", "report.page")
+WARMED = ("learners.network", "report.figure")
 
 
 def serve(port: int = 0, browser: bool = True) -> None:
@@ -24,6 +25,8 @@ def serve(port: int = 0, browser: bool = True) -> None:
 
     for module in WARMED:  # Now, so that the first run starts at once.
         import_module(f"..{module}", __name__)
+    for job in JOBS.values():
+        import_module(f"{job.package}.fit")
     try:
         listener = socket.create_server((LOOPBACK, port))
     except (OSError, OverflowError) as error:

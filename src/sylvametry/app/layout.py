@@ -7,8 +7,10 @@ from typing import Any
 from shiny import ui
 from starlette.requests import Request
 
+from ..demo.run import EXAMPLES
+from ..settings.declaration import Declared, Kind
 from ..text import say, translate
-from .fields import TABLES, TASKS, Field
+from .fields import FILE_KINDS, TABLES, TASKS
 
 STATIC = Path(__file__).with_name("static")
 LANGUAGES = {"en": "English", "zh": "中文"}
@@ -33,27 +35,27 @@ def page(request: Request) -> Any:
             width="100%",
         )
 
-    def control(task: str, each: Field) -> Any:
-        name, label = f"{task}_{each.name}", t(each.label)
-        if each.kind in ("file", "files"):
+    def control(task: str, each: Declared) -> Any:
+        name = f"{task}_{each.name}"
+        label = t(each.label)
+        automatic = t(say("automatic"))
+        if each.kind in FILE_KINDS:
             widget = upload(name, label)
             if each.word:
                 widget = ui.div(widget, ui.input_checkbox(f"{name}_word", t(each.word[1])))
-        elif each.kind == "flag":
+        elif each.kind is Kind.FLAG:
             widget = ui.input_checkbox(name, label)
-        elif each.kind == "columns":
+        elif each.kind is Kind.COLUMNS:
             widget = ui.input_selectize(
-                name, label, [], multiple=True, options={"placeholder": t(say("automatic"))}, width="100%"
+                name, label, [], multiple=True, options={"placeholder": automatic}, width="100%"
             )
-        elif each.kind in ("column", "choice"):
-            widget = ui.input_select(
-                name,
-                label,
-                {value: t(text) for value, text in (each.choices or {"": say("automatic")}).items()},
-                width="100%",
-            )
+        elif each.kind in (Kind.COLUMN, Kind.CHOICE):
+            choices = {"": automatic} if each.default is None else {}
+            choices |= {value: t(text) for value, text in each.choices.items()}
+            widget = ui.input_select(name, label, choices, selected=each.default, width="100%")
         else:
-            widget = ui.input_text(name, label, placeholder=t(each.hint), update_on="blur", width="100%")
+            example = t(each.hint) if each.default is None else str(each.default)
+            widget = ui.input_text(name, label, placeholder=example, update_on="blur", width="100%")
         return ui.div(widget, ui.div(id=f"{name}_message", class_="message", role="alert"), class_="field")
 
     forms = [
@@ -83,7 +85,7 @@ def page(request: Request) -> Any:
             ),
         ),
         ui.panel_conditional(
-            "input.task !== 'map' && input.task !== 'predict'",
+            f"{list(EXAMPLES)}.includes(input.task)",
             ui.input_action_link("demo", t(say("Load a simulated example"))),
         ),
         *forms,

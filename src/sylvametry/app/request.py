@@ -4,16 +4,23 @@ import os
 import shlex
 import subprocess
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .. import api, options
 from ..fieldbook.book import Fieldbook, open_fieldbook
-from ..jobs.model import Model, load
+from ..jobs.common.model import Model
+from ..jobs.common.settings import Predict
+from ..jobs.loading import load
+from ..jobs.map_model import map_model
+from ..jobs.registry import JOBS
+from ..jobs.running import open_for, predict_file, run
+from ..settings.declaration import Declared, Kind, names_of
+from ..settings.imagery import Map
+from ..settings.tables import Reading
 from ..text import DataError, Setting, as_flag, say, translate
 from ..work import Monitor, watched
-from .fields import TASKS, Field
+from .fields import FILE_KINDS, TASKS
 
 SIDECARS = (".shx", ".prj", ".cpg", ".xml", ".tfw", ".ovr", ".qix", ".sbn", ".sbx")
 
@@ -26,19 +33,36 @@ def main_files(files: list[Path]) -> list[Path]:
     return shapes or [path for path in files if path.suffix.lower() not in SIDECARS] or files
 
 
-def parsed(each: Field, value: Any) -> Any:
+def parsed(each: Declared, value: Any) -> Any:
     """A field's value as its setting, or None for the default."""
-    value = value.strip() if isinstance(value, str) else list(value) if isinstance(value, tuple) else value
-    if not value or (each.choices and value == next(iter(each.choices))):
+    value = value.strip() if isinstance(value, str) else value
+    if not value or value == each.default:
         return None
-    if each.kind in ("number", "whole"):
+    if each.kind in (Kind.NUMBER, Kind.WHOLE):
         try:
-            return int(value) if each.kind == "whole" else float(value)
+            return int(value) if each.kind is Kind.WHOLE else float(value)
         except ValueError as error:
-            raise DataError(
-                say("{setting} must be a number, not {value!r}.", setting=Setting(each.name), value=value)
-            ) from error
-    return value
+            message = "{setting} must be a number, not {value!r}."
+            raise DataError(say(message, setting=Setting(each.name), value=value)) from error
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _typed(value: Any) -> str:
+    """A value as it is typed in a command."""
+    if isinstance(value, Path):
+        return value.name
+    return f"{value:g}" if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _flag_words(each: Declared, value: Any) -> list[str]:
+    flag = as_flag(Setting(each.name))
+    if each.kind is Kind.FLAG:
+        return [flag]
+    values = value if each.kind is Kind.FILES else [",".join(value) if each.kind is Kind.COLUMNS else value]
+    words = []
+    for text in map(_typed, values):
+        words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]
+    return words
 
 
 @dataclass
@@ -62,41 +86,18 @@ class Request:
     settings: dict[str, Any] = field(default_factory=dict)
 
     def command(self) -> str:
-        def shown(value: Any) -> str:
-            return (
-                value.name
-                if isinstance(value, Path)
-                else f"{value:g}"
-                if isinstance(value, float) and value.is_integer()
-                else str(value)
-            )
-
-        words = [
-            "sylvametry",
-            self.task,
-            *(shown(path) for path in (self.settings.get("model"), self.table if self.task != "map" else None) if path),
-        ]
+        files = [self.settings.get("model"), self.table if self.task != "map" else None]
+        words = ["sylvametry", self.task, *(_typed(path) for path in files if path)]
         for each in TASKS[self.task].fields:
-            value = self.settings.get(each.name)
-            if value is not None and each.name != "model":
-                values = value if each.kind == "files" else [",".join(value) if each.kind == "columns" else value]
-                for one in map(shown, values):
-                    words += (
-                        [each.flag]
-                        if value is True
-                        else [f"{each.flag}={one}"]
-                        if one.startswith("-")
-                        else [each.flag, one]
-                    )
-        words += (
-            ["--out", "predictions.csv"]
-            if self.task == "predict"
-            else ["--out", "out", *["--language", "zh"] * (self.language == "zh")]
-        )
+            if each.name in self.settings and each.name != "model":
+                words += _flag_words(each, self.settings[each.name])
+        words += ["--out", "predictions.csv" if self.task == "predict" else "out"]
+        if self.language == "zh" and self.task != "predict":
+            words += ["--language", "zh"]
         return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
-    def _options(self, kind: Any) -> Any:
-        return kind(**{each.name: self.settings[each.name] for each in fields(kind) if each.name in self.settings})
+    def _given(self, kind: Any, **more: Any) -> Any:
+        return kind(**{name: self.settings[name] for name in names_of(kind) if name in self.settings}, **more)
 
     def _needed(self, name: str) -> Path:
         path = self.table if name == "table" else self.settings.get(name)
@@ -119,37 +120,35 @@ class Request:
         if self.table is None or self.task == "map":
             return found
         try:
-            if self.task in options.JOBS:
-                settings = self._options(options.JOBS[self.task])
-                found.book = api.open_for(self.task, self.table, settings)
-                api.understand(self.task, found.book, settings)
+            if job := JOBS.get(self.task):
+                settings = self._given(job.settings)
+                found.book = open_for(job, self.table, settings)
+                job.steps.understand(found.book, settings)
             elif "model" in self.settings:
-                model, given = self.model(), self._options(options.Predict)
+                model = self.model()
+                given = self._given(Predict)
                 found.book = model.open(self.table, given)
                 model.apply(found.book, given)
         except DataError as error:
             found.error = error
         if found.book is None:  # The columns can still be shown and chosen from.
-            plain = options.Reading(**{name: self.settings.get(name) for name in ("sheet", "encoding", "decimal")})
+            plain = Reading(**{name: self.settings.get(name) for name in ("sheet", "encoding", "decimal")})
             with suppress(DataError):
                 found.book = open_fieldbook(self.table, plain)
         return found
 
     def run(self, folder: Path, monitor: Monitor) -> Finished:
         with watched(monitor):
-            if self.task in options.JOBS:
-                result = api.run(self.task, self._needed("table"), self._options(options.JOBS[self.task]))
+            if job := JOBS.get(self.task):
+                result = run(job, self._needed("table"), self._given(job.settings))
                 result.save(folder, language=self.language)
                 return Finished(folder, result.model, [])
             model = self.model()
             if self.task == "map":
-                api.run_map(model, folder, self._options(options.Map), self.language)
+                map_model(model, folder, self._given(Map, language=self.language))
                 return Finished(folder, model, [])
-            rows = api.predict_file(
-                self._needed("model"),
-                self._needed("table"),
-                folder / "predictions.csv",
-                self._options(options.Predict),
+            rows = predict_file(
+                self._needed("model"), self._needed("table"), folder / "predictions.csv", self._given(Predict)
             )
             notes = rows.book.account.note_lines()
             return Finished(folder, model, [say("Applied the model to {count:,} rows.", count=len(rows.book)), *notes])
@@ -166,7 +165,7 @@ class Request:
         own = {each.name: each for each in TASKS[self.task].fields}
         named = [setting.name for setting in error.text.settings if setting.name in own]
         values = [value for value in error.text.values.values() if isinstance(value, str)]
-        for name in [name for name, each in own.items() if each.kind in ("file", "files")]:
+        for name in [name for name, each in own.items() if each.kind in FILE_KINDS]:
             paths = self.settings.get(name) or []
             if any(
                 path.name in values or str(path) in values for path in (paths if isinstance(paths, list) else [paths])

@@ -11,25 +11,26 @@ from typing import Any
 from shiny import Inputs, Outputs, Session, reactive, render, req, ui
 from starlette.responses import FileResponse
 
-from .. import api
 from ..demo.run import write_inputs
+from ..jobs.running import export_file
+from ..settings.declaration import Kind
 from ..text import DataError, say, translate
 from ..work import Cancelled, Monitor
 from . import views
-from .fields import TASKS
+from .fields import FILE_KINDS, TASKS
 from .request import Finished, Request, Understanding, main_files, parsed
 
 
 class Tab:
     def __init__(self, input: Inputs, session: Session) -> None:
-        self.input, self.session = input, session
-        self.scratch, self.numbers = (
-            tempfile.TemporaryDirectory(prefix="sylvametry-", ignore_cleanup_errors=True),
-            count(),
-        )
+        self.input = input
+        self.session = session
+        self.scratch = tempfile.TemporaryDirectory(prefix="sylvametry-", ignore_cleanup_errors=True)
+        self.numbers = count()
         self.uploads: reactive.Value[dict[str, list[Path]]] = reactive.value({})
         self.done: reactive.Value[Finished | None] = reactive.value(None)
-        self.monitor, self.progress = Monitor(), ("", 0, 0)
+        self.monitor = Monitor()
+        self.progress = ("", 0, 0)
         self.listed: dict[str, list[str]] = {}
 
     def t(self, text: Any) -> Any:
@@ -50,18 +51,21 @@ class Tab:
 
     def request(self) -> tuple[Request, DataError | None]:
         """The form as it stands. A file setting only ever comes from an upload, never from typed text."""
-        task, uploads, fault = self.input.task(), self.uploads(), None
+        task = self.input.task()
+        uploads = self.uploads()
+        fault = None
         request = Request(task, next(iter(uploads.get("table", [])), None), self.language)
         for each in TASKS[task].fields:
             name = f"{task}_{each.name}"
             try:
-                value = uploads.get(name) if each.kind in ("file", "files") else parsed(each, self.input[name]())
+                value = uploads.get(name) if each.kind in FILE_KINDS else parsed(each, self.input[name]())
             except DataError as error:
-                value, fault = None, error
+                value = None
+                fault = error
             if each.word and self.input[f"{name}_word"]():
                 value = [Path(each.word[0])]
             if value is not None:
-                request.settings[each.name] = value[0] if each.kind == "file" else value
+                request.settings[each.name] = value[0] if each.kind is Kind.FILE else value
         return request, fault
 
     async def tell(self, **state: Any) -> None:
@@ -101,7 +105,7 @@ def _take_files(tab: Tab) -> None:
 
     for name in [
         "table",
-        *(f"{task}_{each.name}" for task in TASKS for each in TASKS[task].fields if each.kind in ("file", "files")),
+        *(f"{task}_{each.name}" for task in TASKS for each in TASKS[task].fields if each.kind in FILE_KINDS),
     ]:
         watch(name)
 
@@ -109,16 +113,13 @@ def _take_files(tab: Tab) -> None:
     @reactive.event(tab.input.demo)
     def _() -> None:
         task = tab.input.task()
-        table, settings, _ = write_inputs(task, tab.new_folder() / "simulated")
+        table, settings = write_inputs(task, tab.new_folder() / "simulated")
         files = {
             f"{task}_{each.name}": settings[each.name]
             for each in TASKS[task].fields
-            if each.kind in ("file", "files") and each.name in settings
+            if each.kind in FILE_KINDS and each.name in settings
         }
-        tab.uploads.set(
-            {"table": [table]}
-            | {name: [Path(given[0] if isinstance(given, list) else given)] for name, given in files.items()}
-        )
+        tab.uploads.set({"table": [table]} | {name: [Path(given)] for name, given in files.items()})
         ui.update_navset("tab", "table")
 
     @reactive.effect
@@ -146,14 +147,15 @@ def _show_table(tab: Tab) -> None:
         tab.listed[request.task] = names
         offered = {**{column: column for column in names}, "none": tab.t(say("none"))}
         for each in TASKS[request.task].fields:
-            name, chosen = f"{request.task}_{each.name}", request.settings.get(each.name)
-            if each.kind == "column":
+            name = f"{request.task}_{each.name}"
+            chosen = request.settings.get(each.name)
+            if each.kind is Kind.COLUMN:
                 ui.update_select(
                     name,
                     choices={"": tab.t(say("automatic")), **offered},
                     selected=chosen if chosen in offered else "",
                 )
-            elif each.kind == "columns":
+            elif each.kind is Kind.COLUMNS:
                 ui.update_selectize(
                     name, choices=offered, selected=[column for column in chosen or [] if column in offered]
                 )
@@ -264,7 +266,7 @@ def _offer_results(tab: Tab) -> None:
     def download_export() -> str:
         kind = tab.input.format()
         try:
-            return written(f"model{views.EXPORTS[kind]}", lambda path: api.export_model(done().model, kind, path))
+            return written(f"model{views.EXPORTS[kind]}", lambda path: export_file(done().model, kind, path))
         except DataError as error:
             why = tab.t(error.text)
             ui.notification_show(why, type="error", duration=None)
@@ -293,7 +295,7 @@ def _try_one(tab: Tab) -> None:
     @render.ui
     def trial() -> Any:
         fitted, prefix = req(model())
-        values = [tab.input[f"{prefix}{number}"]() for number in range(len(views.trial_inputs(fitted)))]
+        values = [tab.input[f"{prefix}{number}"]() for number in range(len(fitted.trial_inputs()))]
         try:
             return views.trial(fitted, values, tab.t)
         except DataError as error:

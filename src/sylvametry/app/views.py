@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,9 @@ from shiny import ui
 
 from ..fieldbook.book import Fieldbook, open_fieldbook
 from ..fieldbook.vocabulary import header
-from ..jobs.height.model import HeightModel
-from ..jobs.inputs import Input
-from ..jobs.model import Model
-from ..jobs.site.model import SiteModel
-from ..jobs.tabular.model import TableModel
-from ..options import Predict
+from ..jobs.common.model import Model
+from ..jobs.common.settings import Predict
+from ..modelling.inputs import Input
 from ..tables.units import convert, units_like
 from ..text import say
 from .request import Finished
@@ -99,25 +97,6 @@ def results(done: Finished, report: str, t: Translate) -> Any:
     )
 
 
-def trial_inputs(model: Model) -> list[Input]:
-    """What to ask for, each with its usual value in the user's own unit."""
-    if isinstance(model, HeightModel):
-        layout = model.layout
-        usual = convert(np.array(model.diameters.usual * (np.pi if layout.girth else 1)), "cm", layout.dbh_unit)
-        plots = [Input(name, "number") for name in [*layout.plot, layout.visit] if name]
-        return [
-            Input(layout.dbh, "number", layout.dbh_unit, usual=float(usual)),
-            *filter(None, [model.species]),
-            *model.given,
-            *plots,
-        ]
-    assert isinstance(model, TableModel)
-    if not isinstance(model, SiteModel):
-        return model.inputs
-    base = [] if model.base_ages.fixed else [Input("base_age", "number", "years", usual=model.common_age)]
-    return [*model.inputs, Input(model.outcomes[0].target, "number", model.unit), *base]
-
-
 def _unit(each: Input) -> str | None:
     return "deg" if each.kind == "aspect" else each.unstated or each.unit
 
@@ -142,15 +121,16 @@ def trial_form(model: Model, prefix: str, t: Translate) -> Any:
 
     return ui.div(
         ui.p(t(say("Change a value, and the prediction follows.")), class_="summary"),
-        ui.div(*map(control, range(999), trial_inputs(model)), class_="trial-form"),
+        ui.div(*starmap(control, enumerate(model.trial_inputs())), class_="trial-form"),
     )
 
 
 def trial(model: Model, values: list[str], t: Translate) -> Any:
-    inputs = trial_inputs(model)
+    inputs = model.trial_inputs()
     book = open_fieldbook(pd.DataFrame({each.name: [value] for each, value in zip(inputs, values, strict=True)}))
     book.units |= {each.name: _unit(each) for each in inputs if not each.classes}
-    rows, cards = model.apply(book, Predict()), []
+    rows = model.apply(book, Predict())
+    cards = []
     for lower in [name for name in rows.added if name.endswith("_lower")]:
         name = lower.removesuffix("_lower")
         value, low, high = (

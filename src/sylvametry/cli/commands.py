@@ -6,7 +6,14 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from .. import __version__, options
+from .. import __version__
+from ..jobs.common.job import Job
+from ..jobs.common.settings import Predict
+from ..jobs.registry import JOBS
+from ..settings.imagery import Map
+from ..settings.tables import Reading
+from ..text import listed, say
+from .flags import Flat, flags, settings_from
 
 app = App(
     name="sylvametry",
@@ -16,7 +23,8 @@ app = App(
     default_parameter=Parameter(negative=()),
     suppress_keyboard_interrupt=False,
 )
-Flat = Parameter(name="*")
+PredictFlags = flags(Predict)
+MapFlags = flags(Map)
 
 
 @Flat
@@ -38,27 +46,7 @@ class Output:
     xlsx: bool = False
 
 
-def fit(job: str, table: Path, settings: options.Fit | None, output: Output | None) -> None:
-    from ..api import check_out, run
-    from ..text import listed, say
-    from .terminal import progress, tell, tell_reading
-
-    output = output or Output()
-    check_out(job, table, output.out)
-    with progress(output.language):
-        result = run(job, table, settings or options.JOBS[job]())
-        written = result.save(output.out, language=output.language, xlsx=output.xlsx)
-    found = result.found
-    tell_reading(found.rows, output.language)
-    wrote = say(
-        "Wrote to {folder}: {files}.",
-        folder=str(output.out),
-        files=listed([path.name for path in written], 40),
-    )
-    tell([*found.validation, "", *found.answer, *found.warnings, "", wrote], output.language)
-
-
-@app.command(sort_key=0)
+@app.command(sort_key=(0,))
 def demo(*, out: Path = Path("demo"), language: Literal["en", "zh"] = "en") -> None:
     """Simulate a forest with known truth, and run every job on it.
 
@@ -77,84 +65,46 @@ def demo(*, out: Path = Path("demo"), language: Literal["en", "zh"] = "en") -> N
     tell(lines, language)
 
 
-@app.command(sort_key=1)
-def height(
-    table: Path, /, *, settings: Annotated[options.Height | None, Flat] = None, output: Output | None = None
-) -> None:
-    """Fill missing tree heights, and sum the trees to plots.
+def add_job(job: Job, place: int) -> None:
+    def command(
+        table: Annotated[Path, Parameter(help=str(job.table))],
+        /,
+        *,
+        settings: flags(job.settings) = None,  # type: ignore[valid-type]
+        output: Output | None = None,
+    ) -> None:
+        run_job(job, table, settings_from(settings, job.settings), output or Output())
 
-    Parameters
-    ----------
-    table : Path
-        Tree list: one row per tree, with diameters and some heights.
-    """
-    fit("height", table, settings, output)
-
-
-@app.command(sort_key=2)
-def site(
-    table: Path, /, *, settings: Annotated[options.Site | None, Flat] = None, output: Output | None = None
-) -> None:
-    """Rate each plot's site index, and bare land from its site factors.
-
-    Parameters
-    ----------
-    table : Path
-        One row per plot and visit, with age and dominant height.
-    """
-    fit("site", table, settings, output)
+    app.command(command, name=job.name, help=job.purpose, sort_key=(1, place))
 
 
-@app.command(name="yield", sort_key=3)
-def stand_yield(
-    table: Path, /, *, settings: Annotated[options.Yield | None, Flat] = None, output: Output | None = None
-) -> None:
-    """Model stand yield from age and site factors, and make a yield table.
+def run_job(job: Job, table: Path, settings: Reading, output: Output) -> None:
+    from ..jobs.running import check_out, run
+    from .terminal import progress, tell, tell_reading
 
-    Parameters
-    ----------
-    table : Path
-        One row per plot, with its yield.
-    """
-    fit("yield", table, settings, output)
-
-
-@app.command(sort_key=4)
-def volume(
-    table: Path, /, *, settings: Annotated[options.Volume | None, Flat] = None, output: Output | None = None
-) -> None:
-    """Model stock volume from imagery, map it, and total it with its error.
-
-    Parameters
-    ----------
-    table : Path
-        One row per plot: with coordinates if rasters are given, else with its predictors.
-    """
-    fit("volume", table, settings, output)
+    check_out(job, table, output.out)
+    with progress(output.language):
+        result = run(job, table, settings)
+        written = result.save(output.out, language=output.language, xlsx=output.xlsx)
+    tell_reading(result.book, output.language)
+    summary = result.summary()
+    files = listed([path.name for path in written], len(written))
+    wrote = say("Wrote to {folder}: {files}.", folder=str(output.out), files=files)
+    tell([*summary.validation, "", *summary.answer, *result.warnings, "", wrote], output.language)
 
 
-@app.command(sort_key=5)
-def wood(
-    table: Path, /, *, settings: Annotated[options.Wood | None, Flat] = None, output: Output | None = None
-) -> None:
-    """Predict wood properties from anatomy, and find the few variables worth measuring.
-
-    Parameters
-    ----------
-    table : Path
-        One row per sample.
-    """
-    fit("wood", table, settings, output)
+for place, job in enumerate(JOBS.values()):
+    add_job(job, place)
 
 
-@app.command(sort_key=6)
+@app.command(sort_key=(2,))
 def predict(
     model: Path,
     table: Path,
     /,
     *,
     out: Path = Path("predictions.csv"),
-    settings: Annotated[options.Predict | None, Flat] = None,
+    settings: PredictFlags = None,  # type: ignore[valid-type]
 ) -> None:
     """Apply a saved model to a new table.
 
@@ -167,23 +117,22 @@ def predict(
     out : Path
         File to write, ending in .csv or .xlsx.
     """
-    from ..api import predict_file
+    from ..jobs.running import predict_file
     from .terminal import progress, tell, tell_reading
 
     with progress():
-        rows = predict_file(model, table, out, settings or options.Predict())
-    tell_reading(rows)
+        rows = predict_file(model, table, out, settings_from(settings, Predict))
+    tell_reading(rows.book)
     tell([f"Wrote {out}."])
 
 
-@app.command(name="map", sort_key=7)
+@app.command(name="map", sort_key=(3,))
 def map_rasters(
     model: Path,
     /,
     *,
-    settings: Annotated[options.Map | None, Flat] = None,
     out: Path = Path("map"),
-    language: Literal["en", "zh"] = "en",
+    settings: MapFlags = None,  # type: ignore[valid-type]
 ) -> None:
     """Map a saved volume, yield or site model over rasters.
 
@@ -193,27 +142,18 @@ def map_rasters(
         A model.json, or the folder that holds it.
     out : Path
         Folder for the map, its totals and its report.
-    language : str
-        Language of the report and of the messages.
     """
-    from ..api import run_map
-    from ..text import say
+    from ..jobs.map_model import map_model
     from .terminal import progress, tell
 
-    with progress(language):
-        mapped = run_map(model, out, settings or options.Map(), language)
-    tell(
-        [
-            *mapped.mapper.region.predictors.remarks,
-            *mapped.answer,
-            *mapped.warnings,
-            say("Wrote {path}.", path=str(out)),
-        ],
-        language,
-    )
+    given = settings_from(settings, Map)
+    with progress(given.language):
+        mapped = map_model(model, out, given)
+    summary = mapped.summary()
+    tell([*mapped.remarks, *summary.answer, *summary.warnings, say("Wrote {path}.", path=str(out))], given.language)
 
 
-@app.command(sort_key=8)
+@app.command(sort_key=(4,))
 def export(
     model: Path,
     /,
@@ -235,15 +175,15 @@ def export(
     plot : str
         For a height model: the known plot whose calibrated curves are wanted.
     """
-    from ..api import export_model
+    from ..jobs.running import export_file
     from .terminal import progress, tell
 
     with progress():
-        about = export_model(model, format, out, plot=plot)
+        about = export_file(model, format, out, plot)
     tell([*about, f"Wrote {out}."])
 
 
-@app.command(name="app", sort_key=9)
+@app.command(name="app", sort_key=(5,))
 def page(*, port: int = 0, browser: Annotated[bool, Parameter(negative="--no-browser")] = True) -> None:
     """Open a local page that runs every job without programming.
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from ..jobs.rows import Rows
+from ..fieldbook.book import Fieldbook
 from ..text import say, translate
 from ..work import Monitor, watched
 
@@ -17,10 +17,10 @@ def tell(lines: Iterable[str], language: str = "en", indent: str = "") -> None:
         print(indent + _CONTROL.sub(" ", translate(line, language)))
 
 
-def tell_reading(rows: Rows, language: str = "en") -> None:
+def tell_reading(book: Fieldbook, language: str = "en") -> None:
     """Which column was taken for what, and what became of the rows."""
-    account = rows.book.account
-    tell([say("Read {count:,} rows.", count=len(rows.book))], language)
+    account = book.account
+    tell([say("Read {count:,} rows.", count=len(book))], language)
     taken = [
         f"{translate(each.purpose, language)}: {each.shown}" + (f" [{each.unit}]" if each.unit else "")
         for each in account.choices

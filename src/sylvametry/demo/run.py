@@ -1,87 +1,99 @@
 """Write the simulated tables, run each job on them, and set the answers against the truth."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from .. import api, options
+from ..jobs.registry import JOBS
+from ..jobs.running import run
 from ..tables.outputs import staged_folder
 from ..tables.write import write_table
 from ..text import Text, say
 from . import forest, landscape, wood
 
-BASE_AGE = 30
+COMMON_AGE = 30  # years, at which the simulated site index is known
+Check = Callable[[Any], Text]  # sets a job's result against the truth
 
 
-def write_inputs(job: str, folder: Path) -> tuple[Path, dict[str, Any], float]:
-    """One job's simulated table, the settings that go with it, and for a map its true total."""
-    total = _simulate(job, folder)
-    return _table(job, folder), _settings(job, folder), total
+@dataclass(frozen=True, kw_only=True)
+class Example:
+    simulate: Callable[[Path], Check]  # writes the table at that path, and any other input beside it
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    files: Mapping[str, str] = field(default_factory=dict)  # the settings that name those other inputs
+
+    def settings_in(self, folder: Path) -> dict[str, Any]:
+        return {**self.settings, **{name: str(folder / file) for name, file in self.files.items()}}
+
+
+def _rmse(rows: pd.DataFrame, ours: str, true: str) -> Text:
+    rmse = np.sqrt(np.mean((rows[ours] - rows[true]) ** 2))
+    return say("Against the truth, {name} has an RMSE of {rmse:.3g}.", name=ours, rmse=rmse)
+
+
+def _trees(table: Path) -> Check:
+    write_table(forest.trees(), table)
+    filled = "height_source == 'predicted'"
+    return lambda result: _rmse(result.predictions.query(filled), "height_m_filled", "true_height_m")
+
+
+def _sites(table: Path) -> Check:
+    write_table(forest.stands(), table)
+    return lambda result: _rmse(result.predictions, "site_index_common_m", "true_site_index_m")
+
+
+def _yields(table: Path) -> Check:
+    write_table(forest.stands(), table)
+    return lambda result: _rmse(result.predictions, "volume_m3_ha_predicted", "true_volume_m3_ha")
+
+
+def _landscape(table: Path) -> Check:
+    total = landscape.write_landscape(table.parent)
+    return lambda result: say("The true total is {total:,.0f} m³.", total=total)
+
+
+def _wood(table: Path) -> Check:
+    def check(result: Any) -> Text:
+        ranked = result.variables_picked.query("target == 'moe_mpa'").input
+        message = "Stiffness truly depends on {truth}. The search ranked first: {found}."
+        return say(message, truth=", ".join(wood.KEY_VARIABLES), found=", ".join(ranked[: len(wood.KEY_VARIABLES)]))
+
+    write_table(wood.samples(), table)
+    return check
+
+
+EXAMPLES = {
+    "height": Example(simulate=_trees),
+    "site": Example(simulate=_sites, settings={"common_age": COMMON_AGE}),
+    "yield": Example(simulate=_yields),
+    "volume": Example(simulate=_landscape, files={"scene": "scene", "dem": "dem.tif", "zones": "districts.geojson"}),
+    "wood": Example(simulate=_wood),
+}
 
 
 def _table(job: str, folder: Path) -> Path:
     return folder / f"simulated_{job}.csv"
 
 
-def _simulate(job: str, folder: Path) -> float:
-    """Write the job's inputs. Returns the true total of a map, and else NaN."""
+def write_inputs(job: str, folder: Path) -> tuple[Path, dict[str, Any]]:
+    """One job's simulated table, and the settings that go with it."""
     folder.mkdir(parents=True, exist_ok=True)
-    if job == "volume":
-        return landscape.write_landscape(folder)
-    table = forest.trees() if job == "height" else wood.samples() if job == "wood" else forest.stands()
-    write_table(table, _table(job, folder))
-    return np.nan
-
-
-def _settings(job: str, folder: Path) -> dict[str, Any]:
-    if job == "volume":
-        return {
-            "scene": [str(folder / "scene")],
-            "dem": str(folder / "dem.tif"),
-            "zones": str(folder / "districts.geojson"),
-        }
-    return {"common_age": BASE_AGE} if job == "site" else {}
+    EXAMPLES[job].simulate(_table(job, folder))
+    return _table(job, folder), EXAMPLES[job].settings_in(folder)
 
 
 def run_demo(out: Path, language: str) -> list[Text | str]:
     lines: list[Text | str] = [say("All of these data are simulated, so each answer can be set against the truth.")]
     simulated = out / "simulated"
     with staged_folder(simulated, job="demo") as stage:
-        totals = {job: _simulate(job, stage) for job in options.JOBS}
-    for job, total in totals.items():
-        result = api.run(job, _table(job, simulated), options.JOBS[job](**_settings(job, simulated)))
-        result.found.warnings.insert(0, say("These data are simulated."))
-        result.save(out / job, language=language)
-        lines += [
-            "",
-            f"{job}: {out / job / 'report.html'}",
-            result.found.answer[0],
-            _against_truth(job, result, total),
-        ]
+        checks = {name: example.simulate(_table(name, stage)) for name, example in EXAMPLES.items()}
+    for name, check in checks.items():
+        job = JOBS[name]
+        result = run(job, _table(name, simulated), job.settings(**EXAMPLES[name].settings_in(simulated)))
+        result = replace(result, cautions=[say("These data are simulated."), *result.cautions])
+        result.save(out / name, language=language)
+        lines += ["", f"{name}: {out / name / 'report.html'}", result.summary().answer[0], check(result)]
     return lines
-
-
-def _against_truth(job: str, result: api.Result, total: float) -> Text:
-    if job == "volume":
-        return say("The true total is {total:,.0f} m³.", total=total)
-    if job == "wood":
-        picks = result.tables["variables_picked"].query("target == 'moe_mpa'")
-        message = "Stiffness truly depends on {truth}. The search ranked first: {found}."
-        return say(
-            message,
-            truth=", ".join(wood.KEY_VARIABLES),
-            found=", ".join(picks.input[: len(wood.KEY_VARIABLES)]),
-        )
-    ours, true = {
-        "height": ("height_m_filled", "true_height_m"),
-        "site": ("site_index_common_m", "true_site_index_m"),
-        "yield": ("volume_m3_ha_predicted", "true_volume_m3_ha"),
-    }[job]
-    rows = result.predictions
-    rows = rows[rows.height_source == "predicted"] if job == "height" else rows
-    return say(
-        "Against the truth, {name} has an RMSE of {rmse:.3g}.",
-        name=ours,
-        rmse=np.sqrt(np.mean((rows[ours] - rows[true]) ** 2)),
-    )

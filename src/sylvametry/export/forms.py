@@ -1,18 +1,25 @@
 """Trace fitted forms into a program."""
 
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from ..jobs.site.curves import GADA, Gada, Typical
-from ..jobs.tabular.growth import GUIDES, Grown, Guide
 from ..learners import coding
 from ..learners.forms import Additive, Blend, Form, Network, Rescaled
+from ..modelling.outcome import Multiplied
 from .program import Program, Term, interp, pick, weighted
 
 
 class NotCompact(Exception):
     """The form holds trees or training samples, which make no equation."""
+
+
+@runtime_checkable
+class HasFormula(Protocol):
+    """A job's own form, which writes itself out."""
+
+    def formula(self, x: list[Any]) -> Any:
+        """Its value from the traced inputs. It may raise `NotCompact`."""
 
 
 def trace_form(program: Program, form: Form, x: list[Any], classes: list[int]) -> Any:
@@ -40,12 +47,10 @@ def trace_form(program: Program, form: Form, x: list[Any], classes: list[int]) -
                 form.weights,
                 [program.let("m", trace_form(program, member, x, classes)) for member in form.members],
             )
-        case Guide():
-            return program.let("g", GUIDES[form.equation][0](x[0], *form.parameters))
-        case Grown():
+        case Multiplied():
             return trace_form(program, form.guide, x, classes) * trace_form(program, form.multiplier, x, classes)
-        case Typical(family=Gada() as family):
-            return GADA[family.equation](form.height, form.age, x[0], *family.parameters)
+        case HasFormula():
+            return program.let("g", form.formula(x))
     raise NotCompact
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..options import Reading
+from ..settings.tables import Reading
 from ..tables import limits
 from ..tables.cells import Column
 from ..tables.table import NAME_FORMS, Hints, Source, Table, beside, matching, no_column, read_table

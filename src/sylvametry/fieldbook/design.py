@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..options import Reading, Volume
 from ..sampling.design import Design, scaled_to_strata
+from ..settings.tables import Reading, Sampling
 from ..tables.table import Source
 from ..tables.units import quantity, unit_named
 from ..text import DataError, Text, listed, say
@@ -43,7 +43,7 @@ class StatedDesign:
     description: Text | None  # None for a simple random sample
 
 
-def read_design(book: Fieldbook, sample: Sample, clusters: Key, target: str, settings: Volume) -> StatedDesign:
+def read_design(book: Fieldbook, sample: Sample, clusters: Key, target: str, settings: Sampling) -> StatedDesign:
     """Plots that were drawn but have no value pass their weight to the others of their stratum."""
     stated = _stated_design(book, sample, clusters, target, settings)
     weights = stated.design.weights
@@ -61,7 +61,7 @@ def read_design(book: Fieldbook, sample: Sample, clusters: Key, target: str, set
     return stated
 
 
-def _stated_design(book: Fieldbook, sample: Sample, clusters: Key, target: str, settings: Volume) -> StatedDesign:
+def _stated_design(book: Fieldbook, sample: Sample, clusters: Key, target: str, settings: Sampling) -> StatedDesign:
     weights, strata = settings.weights, settings.strata
     column = _weight_column(book, weights, target)
     given = _weights(book, column, sample.wanted) if column else np.ones(len(book))

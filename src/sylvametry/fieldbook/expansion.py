@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..options import TreeReading
+from ..settings.tables import TreeReading
 from ..tables.cells import spell
 from ..tables.units import checked_unit, convert, per_area, quantity
 from ..tables.words import key, tidy
 from ..text import DataError, Setting, say
 from .areas import PlotAreas, plain_area_column, read_plot_areas
 from .book import Fieldbook
+from .dimensions import basal_area
 from .keys import combined, median_by, per_row, repeated, share_split, tally, values_per_key
 from .stand_columns import spread_over_plots, value_codes
 from .visits import Visits
@@ -26,11 +27,6 @@ OFTEN_REPEATED = 0.3  # of a plot's rows. Counts are, and the numbers of trees w
 DENSE = 80  # m²/ha; few surveys have a typical plot above this
 _PER_ACRE = re.compile(r"acre|(^|[^a-z])(ac|tpa)([^a-z]|$)")
 _PER_HECTARE = re.compile(r"hectare|(^|[^a-z])(ha|tph|sph|hm2)([^a-z]|$)")
-
-
-def basal_area(dbh: np.ndarray) -> np.ndarray:
-    """A stem's cross-section [m²] from its diameter [cm]."""
-    return np.pi * (dbh / 200) ** 2
 
 
 @dataclass(frozen=True, kw_only=True)

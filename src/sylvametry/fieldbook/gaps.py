@@ -6,8 +6,8 @@ import numpy as np
 
 from ..text import Text, say
 from .book import Fieldbook
+from .dimensions import BREAST_HEIGHT
 from .keys import per_row, tally
-from .sizes import BREAST_HEIGHT
 from .status_words import State
 from .visits import Visits
 

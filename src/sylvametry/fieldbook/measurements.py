@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from ..options import TreeReading
+from ..settings.tables import TreeReading
 from ..tables.units import checked_unit, convert
 from ..text import DataError, Setting, Text, listed, say
 from . import odd_plots
 from .book import Fieldbook
+from .dimensions import BREAST_HEIGHT
 from .gaps import Gaps
 from .keys import median_by, per_row
 from .modelled import modelled_heights
-from .sizes import BREAST_HEIGHT, TALLEST, THICKEST, Sizes, describe_tree, stray_diameters
+from .sizes import TALLEST, THICKEST, Sizes, describe_tree, stray_diameters
 from .status import marked
 from .status_words import State
 from .visits import Visits

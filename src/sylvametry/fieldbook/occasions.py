@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..options import Volume
+from ..settings.tables import Sampling
 from ..tables.words import label, split_names
 from ..text import DataError, Text, listed, say
 from .book import Fieldbook
@@ -44,7 +44,7 @@ class Times:
         return [name for name in dict.fromkeys(names) if name]
 
 
-def choose_occasion(book: Fieldbook, plot: Key, place: Key, measured: np.ndarray, settings: Volume) -> Occasion:
+def choose_occasion(book: Fieldbook, plot: Key, place: Key, measured: np.ndarray, settings: Sampling) -> Occasion:
     """The latest inventory, or the one that the user named. `place` tells which rows lie at one spot."""
     cells = [book[name].identities() + 1 for name in book.table.columns if book.role(name) != "row"]
     copies = repeated(*cells, place.codes) & measured
@@ -53,7 +53,7 @@ def choose_occasion(book: Fieldbook, plot: Key, place: Key, measured: np.ndarray
     return replace(occasion, rows=occasion.rows & ~copies)
 
 
-def _choose(book: Fieldbook, plot: Key, place: Key, measured: np.ndarray, settings: Volume) -> Occasion:
+def _choose(book: Fieldbook, plot: Key, place: Key, measured: np.ndarray, settings: Sampling) -> Occasion:
     every = Occasion(rows=np.ones(len(book), bool), missed=np.zeros(len(book), bool))
     # A plot may get a new number at each visit, and is then known by where it lies.
     subject = plot if repeated(plot.codes).any() or not repeated(place.codes).any() else place

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from .expansion import basal_area
+from .dimensions import BREAST_HEIGHT, basal_area
 from .keys import median_by, per_row, tally
 from .plots import SLIP
-from .sizes import BREAST_HEIGHT
 
 FEWEST_TREES = 2
 THINNEST = 3  # cm. Saplings' slenderness is mostly rounding.

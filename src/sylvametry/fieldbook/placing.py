@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..options import TreeReading
+from ..settings.tables import TreeReading
 from ..text import DataError, Setting, say
 from .book import Fieldbook
 from .expansion import uses_prism

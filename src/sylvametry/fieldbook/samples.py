@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..options import Grouping
+from ..settings.tables import Grouping
 from ..text import listed, say
 from .blanks import fill_within_plots
 from .book import Fieldbook

@@ -6,13 +6,13 @@ from itertools import product
 
 import numpy as np
 
-from ..options import TreeReading
+from ..settings.tables import TreeReading
 from ..tables.units import convert
 from ..text import DataError, Setting, Text, say, sentences
 from .areas import parse_area
 from .book import Fieldbook
+from .dimensions import BREAST_HEIGHT
 
-BREAST_HEIGHT = 1.3  # m
 THICKEST, TALLEST = 1200.0, 130.0  # cm and m; no tree known is larger
 FEWEST_TREES, MOST_TREES = 5, 5000  # from which the typical tree is judged
 # Each pair of units, with how much rarer it is than the usual ones. The scale is that of `Typical.oddness`.

@@ -7,7 +7,8 @@ import numpy as np
 from ..tables.units import convert
 from ..text import DataError, Setting, Text, say, sentences
 from .book import Fieldbook
-from .expansion import DENSE, Expansion, basal_area
+from .dimensions import basal_area
+from .expansion import DENSE, Expansion
 from .keys import combined, in_blocks, median_by, repeated, share_split, tally
 from .repeats import Tallied
 from .sizes import Sizes

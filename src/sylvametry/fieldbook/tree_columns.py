@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from ..options import TreeReading
 from ..saved import Saved
+from ..settings.tables import TreeReading
 from ..tables.words import as_list, label, split_names
 from ..text import DataError, say
 from .areas import parse_area
@@ -16,7 +16,7 @@ Settings = TypeVar("Settings", bound=TreeReading)
 
 
 @dataclass(kw_only=True)
-class TreeColumns(Saved):
+class TreeColumns(Saved, tag="TreeColumns"):
     dbh: str
     dbh_unit: str
     girth: bool

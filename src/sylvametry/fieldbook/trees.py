@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..options import TreeReading
+from ..settings.tables import TreeReading
 from ..text import DataError, say
 from . import odd_plots
 from .book import Fieldbook

@@ -1,1 +1,1 @@
-"""The five jobs. Forestry lives here."""
+"""The jobs. `registry.py` lists them, each has a folder, and `common/` holds what they share."""

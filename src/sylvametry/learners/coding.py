@@ -28,7 +28,7 @@ class Term(Saved):
 
 
 @dataclass
-class Number(Term):
+class Number(Term, tag="Number"):
     """Piecewise linear through the knots, and level beyond them."""
 
     knots: np.ndarray
@@ -48,7 +48,7 @@ class Number(Term):
 
 
 @dataclass
-class Circle(Term):
+class Circle(Term, tag="Circle"):
     """Northness and eastness. Flat ground sits at the centre."""
 
     width = 2
@@ -59,7 +59,7 @@ class Circle(Term):
 
 
 @dataclass
-class Dummies(Term):
+class Dummies(Term, tag="Dummies"):
     classes: np.ndarray
     shares: np.ndarray
 
@@ -76,7 +76,7 @@ class Dummies(Term):
 
 
 @dataclass
-class Lookup(Term):
+class Lookup(Term, tag="Lookup"):
     """One number for each class."""
 
     classes: np.ndarray
@@ -93,7 +93,7 @@ class Lookup(Term):
 
 
 @dataclass
-class Plain(Term):
+class Plain(Term, tag="Plain"):
     """The value as it stands, as the papers take it."""
 
     otherwise: float
@@ -104,7 +104,7 @@ class Plain(Term):
 
 
 @dataclass
-class Binned(Term):
+class Binned(Term, tag="Binned"):
     """A number turned into a class, which `term` then codes. A value on an edge is in the bin above it."""
 
     edges: np.ndarray
@@ -124,7 +124,7 @@ class Binned(Term):
 
 
 @dataclass
-class Coding(Saved):
+class Coding(Saved, tag="Coding"):
     terms: list[Term]
 
     @property
@@ -187,7 +187,7 @@ def _number(known: np.ndarray, ranked: float, marks_blanks: bool) -> Number:
 
 
 @dataclass
-class Coded(Form):
+class Coded(Form, tag="Coded"):
     coding: Coding
     form: Form
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..saved import Saved, require
 from ..text import DataError
-from ..work import spread
+from ..work import parallel_map
 
 CHUNK = 8192
 INTERPRETED_STEPS = 600_000
@@ -30,7 +30,7 @@ def in_chunks(function: Callable[[np.ndarray], np.ndarray], X: np.ndarray, rows:
     """Apply `function` to slices of rows on all cores, so that its scratch memory stays small."""
     if len(X) <= rows:
         return function(X)
-    return np.concatenate(spread(function, [X[i : i + rows] for i in range(0, len(X), rows)]))
+    return np.concatenate(parallel_map(function, [X[i : i + rows] for i in range(0, len(X), rows)]))
 
 
 def loop(function: Callable[..., None], steps: int) -> Callable[..., None]:
@@ -50,7 +50,7 @@ def logistic(x: np.ndarray) -> np.ndarray:
 
 
 @dataclass
-class Network(Form):
+class Network(Form, tag="Network"):
     """shift + scale · output(output_bias + X·skip + unit(X·weights + biases)·output_weights)."""
 
     weights: np.ndarray
@@ -87,7 +87,7 @@ class Network(Form):
 
 
 @dataclass
-class Additive(Form):
+class Additive(Form, tag="Additive"):
     """A sum of one piecewise-linear curve per input."""
 
     knots: list[np.ndarray]
@@ -113,7 +113,7 @@ def matern(squares: np.ndarray) -> np.ndarray:
 
 
 @dataclass
-class RadialBasis(Form):
+class RadialBasis(Form, tag="RadialBasis"):
     """intercept + Σ weight · matern(|X·stretch − centre|²)."""
 
     intercept: float
@@ -132,7 +132,7 @@ class RadialBasis(Form):
 
 
 @dataclass
-class Blend(Form):
+class Blend(Form, tag="Blend"):
     members: list[Form]
     weights: np.ndarray
 
@@ -144,7 +144,7 @@ class Blend(Form):
 
 
 @dataclass
-class Rescaled(Form):
+class Rescaled(Form, tag="Rescaled"):
     """A form fitted to a standardised target, or to its square root, put back into the target's units."""
 
     form: Form

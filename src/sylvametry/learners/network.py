@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ..work import monitor, spread
+from ..work import monitor, parallel_map
 from . import starts
 from ._passes import Rows, Shape, pack, squared_error, total_error
 from ._trainers import STOP_REASONS, Settings, backpropagate, levenberg_marquardt
@@ -165,7 +165,7 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
             rows, held = splits[task // self.restarts]
             return self._train(shape, rows, held, np.random.default_rng([seed, task, 1]))
 
-        runs = spread(train, range(self.ensemble * self.restarts))
+        runs = parallel_map(train, range(self.ensemble * self.restarts))
         kept = [min(runs[i : i + self.restarts], key=lambda run: run.score) for i in range(0, len(runs), self.restarts)]
         self.network_ = _unscaled([run.weights for run in kept], shape, x_scale, x_shift, y_scale, y_shift)
         self.stop_reason_, self.n_iter_ = kept[0].reason, len(kept[0].history) - 1
@@ -272,7 +272,7 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
             watcher.check()
             members = list(_signed(pool, signs))
             if self.fitness == "trained":
-                members = spread(trained, members)
+                members = parallel_map(trained, members)
             return np.array([total_error(w, shape, rows, True) for w in members])
 
         search = starts.genetic if self.start == "genetic" else starts.swarm

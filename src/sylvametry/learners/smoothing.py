@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..saved import require
-from ..work import spread
+from ..work import parallel_map
 from .forms import Form, loop
 
 MATLAB_BIAS = 0.8326  # so that a sample one spread away weighs a half
@@ -112,7 +112,7 @@ class Smoother:
         if len(queries) <= step:
             part(0)
         else:
-            spread(part, range(0, len(queries), step))
+            parallel_map(part, range(0, len(queries), step))
         return out
 
     def left_out_errors(self, spreads: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -141,7 +141,7 @@ def whole_groups(groups: np.ndarray | None, rows: int) -> np.ndarray:
 
 
 @dataclass
-class KernelMean(Form):
+class KernelMean(Form, tag="KernelMean"):
     """The mean of the targets, weighted by exp(−(0.8326·d / spread)²), with d measured after `projection`."""
 
     projection: np.ndarray

@@ -10,7 +10,7 @@ from .forms import Form, in_chunks, loop
 
 
 @dataclass
-class TreeSum(Form):
+class TreeSum(Form, tag="TreeSum"):
     """A node sends a row to `child` if its `feature` is at most `value`, and else to `child` + 1.
 
     A leaf has feature -1 and adds its `value`.

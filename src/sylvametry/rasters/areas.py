@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from rasterio.windows import Window
 
-from ..options import Reading
+from ..settings.tables import Reading
 from ..tables.files import VECTORS, unreadable
 from ..tables.layers import choose_layer
 from ..tables.table import Table, read_table

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from rasterio.windows import Window
 
-from ..options import Volume
+from ..settings.imagery import PlotPlaces
 from ..text import DataError, Text, say
 from .areas import Layer
 from .grid import Grid, parse_crs, reproject
@@ -35,18 +35,18 @@ class Located:
     remarks: list[Text]
 
     @classmethod
-    def find(cls, places: Path | Coordinates, options: Volume, grid: Grid) -> "Located":
+    def find(cls, places: Path | Coordinates, settings: PlotPlaces, grid: Grid) -> "Located":
         """From a vector file, or from coordinates."""
         shapes = None
         remarks: list[Text] = []
         if isinstance(places, Path):
             import shapely
 
-            stated = options.crs and parse_crs(options.crs)
-            shapes = Layer.open(places, options.sheet, "sheet", polygons=False).shapes(grid.crs, stated)
+            stated = settings.crs and parse_crs(settings.crs)
+            shapes = Layer.open(places, settings.sheet, "sheet", polygons=False).shapes(grid.crs, stated)
             centres = grid.pixels(*shapely.bounds(shapely.centroid(shapes))[:, :2].T)
         else:
-            centres, remarks = _from_columns(places, options, grid)
+            centres, remarks = _from_columns(places, settings, grid)
         if not grid.holds(*centres).any():
             raise DataError(say("No plot lies on the rasters. Check the coordinates and {@crs}."))
         steps = (np.arange(POINTS_ACROSS) + 0.5) / POINTS_ACROSS
@@ -57,9 +57,9 @@ class Located:
                 left, bottom, right, top = shapes[i].bounds
                 x, y = square * [[right - left], [top - bottom]] + [[left], [bottom]]
                 points = grid.pixels(x, y)[:, shapely.contains_xy(shapes[i], x, y)]
-            elif options.radius and grid.holds(*points).all():
+            elif settings.radius and grid.holds(*points).all():
                 disc = (2 * square - 1)[:, np.hypot(*(2 * square - 1)) <= 1]
-                points = points + options.radius * disc / grid.cell_sizes(Window(0, int(centre[1]), 1, 1)).T
+                points = points + settings.radius * disc / grid.cell_sizes(Window(0, int(centre[1]), 1, 1)).T
             parts.append(points if points.size else centre[:, None])
         owner = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
         return cls(centres, np.hstack(parts), owner, remarks)
@@ -106,15 +106,15 @@ def whole_pixels(points: np.ndarray) -> np.ndarray:
     return np.floor(np.nan_to_num(points, nan=-FAR).clip(-FAR, FAR)).astype(np.int64)
 
 
-def _from_columns(places: Coordinates, options: Volume, grid: Grid) -> tuple[np.ndarray, list[Text]]:
+def _from_columns(places: Coordinates, settings: PlotPlaces, grid: Grid) -> tuple[np.ndarray, list[Text]]:
     x, y = places.x, places.y
     degrees = places.are_degrees and not (grid.crs and grid.crs.is_geographic)
-    crs = parse_crs(options.crs) if options.crs else parse_crs("EPSG:4326") if degrees else grid.crs
+    crs = parse_crs(settings.crs) if settings.crs else parse_crs("EPSG:4326") if degrees else grid.crs
     centres, swapped = (grid.pixels(*reproject(np.array(pair), crs, grid.crs)) for pair in ((x, y), (y, x)))
     if grid.holds(*swapped).sum() > grid.holds(*centres).sum():
         message = "The plots fall on the rasters only with their axes swapped. Pass {@x:{y}} {@y:{x}} if they are."
         raise DataError(say(message, x=places.names[0], y=places.names[1]))
-    if options.crs:
+    if settings.crs:
         return centres, []
     if not degrees and 2 * grid.holds(*centres).sum() < np.isfinite(x + y).sum():
         message = (

@@ -9,11 +9,11 @@ import numpy as np
 from rasterio import windows
 from rasterio.windows import Window
 
-from ..options import Imagery
+from ..settings.imagery import Imagery
 from ..tables.units import convert
 from ..tables.words import key
 from ..text import DataError, Text, listed, one_of, say
-from ..work import spread
+from ..work import parallel_map
 from . import derived
 from .grid import Grid, overlap, scattered
 from .scenes import Scene, open_scenes
@@ -92,16 +92,16 @@ class Predictors:
     remarks: list[Text]
 
     @classmethod
-    def open(cls, options: Imagery, classes: list[str], tasseled_cap: bool) -> "Predictors":
+    def open(cls, settings: Imagery, classes: list[str], tasseled_cap: bool) -> "Predictors":
         """The grid is the first scene's, widened to hold the others; with no scene, the first raster's."""
         remarks: list[Text] = []
-        scenes = open_scenes(options, remarks)
+        scenes = open_scenes(settings, remarks)
         dem = (
-            _in_metres(Source.open(local(options.dem)).checked(remarks), options.dem_unit, remarks)
-            if options.dem
+            _in_metres(Source.open(local(settings.dem)).checked(remarks), settings.dem_unit, remarks)
+            if settings.dem
             else None
         )
-        named = [_named_raster(given) for given in options.paths("raster")]
+        named = [_named_raster(given) for given in settings.paths("raster")]
         class_keys = {key(name) for name in classes}
         is_class = [any(key(name) in class_keys for name in names) for _, names in named]
         rasters = [
@@ -220,7 +220,7 @@ class Predictors:
             wanted.flat[distinct] = True
             values[mine[valid]] = block.pixels(wanted)[place]
 
-        spread(fill, windows_around(self.grid, column, row))
+        parallel_map(fill, windows_around(self.grid, column, row))
         return values
 
     def sample(self, window: Window, most: int) -> np.ndarray:
@@ -230,7 +230,7 @@ class Predictors:
             block = self.read(part)
             return block.pixels(block.valid)
 
-        return np.random.default_rng(0).permutation(np.vstack(spread(pixels, scattered(window, 64, 4))))[:most]
+        return np.random.default_rng(0).permutation(np.vstack(parallel_map(pixels, scattered(window, 64, 4))))[:most]
 
 
 def windows_around(grid: Grid, column: np.ndarray, row: np.ndarray) -> list[tuple[Window, np.ndarray]]:
@@ -276,9 +276,9 @@ def _in_units(source: Source, window: Window, strays: list[int]) -> np.ndarray:
     return values
 
 
-def layer_names(options: Imagery) -> list[str]:
+def layer_names(settings: Imagery) -> list[str]:
     """The predictors that the plain rasters give."""
-    return [name for given in options.paths("raster") for name in _named_raster(given)[1]]
+    return [name for given in settings.paths("raster") for name in _named_raster(given)[1]]
 
 
 def _named_raster(given: str) -> tuple[Source, list[str]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from rasterio.windows import Window
 
-from ..options import Imagery
+from ..settings.imagery import Imagery
 from ..tables.words import split_names
 from ..text import DataError, Text, listed, one_of, say
 from .grid import Grid
@@ -54,21 +54,21 @@ class Quality:
         return known & self.usable.take(np.where(known, codes, 0).astype(np.uint16))
 
 
-def stack_quality(stack: Path, options: Imagery, remarks: list[Text]) -> Quality | None:
+def stack_quality(stack: Path, settings: Imagery, remarks: list[Text]) -> Quality | None:
     """The layer that the user gave, or else the stack's own band, or the SCL file that sen2r writes beside it."""
-    source = None if options.qa == "none" else _find_layer(stack, options)
+    source = None if settings.qa == "none" else _find_layer(stack, settings)
     if source is None:
         remarks.append(say("{name} has no quality layer, so its clouds are not masked. See {@qa}.", name=stack.name))
         return None
-    if options.qa_clear is not None:
-        clear = _clear_values(options)
+    if settings.qa_clear is not None:
+        clear = _clear_values(settings)
         quality = Quality(replace(source, nodata=None) if source.nodata in clear else source, np.isin(CODES, clear))
     else:
-        kind = one_of(options.qa_kind, NAMES, "qa_kind") if options.qa_kind else _kind_by_name(source)
+        kind = one_of(settings.qa_kind, NAMES, "qa_kind") if settings.qa_kind else _kind_by_name(source)
         remarks.append(say("{name} is read as {kind}.", name=_title(source), kind=kind.upper()))
         quality = Quality(source, clear_codes(kind))
-    if options.qa_kind:
-        _check_kind(quality, options.qa_kind)
+    if settings.qa_kind:
+        _check_kind(quality, settings.qa_kind)
     return quality
 
 
@@ -79,16 +79,16 @@ def _check_kind(quality: Quality, kind: str) -> None:
         raise DataError(say(message, kind=kind, name=_title(quality.source), values=listed(seen, 12)))
 
 
-def _find_layer(stack: Path, options: Imagery) -> Source | None:
-    source = Source.open(local(options.qa or stack))
+def _find_layer(stack: Path, settings: Imagery) -> Source | None:
+    source = Source.open(local(settings.qa or stack))
     is_stack = Path(source.path) == stack
-    names = (is_stack and split_names(options.bands)) or source.names
+    names = (is_stack and split_names(settings.bands)) or source.names
     for band, name in enumerate(names, 1):
         if name and (_kinds_named(name) or name.lower() == "fmask"):
             return replace(source, bands=(band,), names=tuple(names))
-    if options.qa and is_stack:
+    if settings.qa and is_stack:
         raise DataError(say("No band of {name} is named as a cloud layer. See {@bands}.", name=source.name))
-    if options.qa:
+    if settings.qa:
         return source
     beside = stack.with_name(stack.name.replace("_BOA_", "_SCL_"))
     return Source.open(beside) if beside != stack and beside.exists() else None
@@ -107,10 +107,10 @@ def _kinds_named(text: str) -> list[str]:
     return [kind for kind, name in NAMES.items() if re.search(f"(?<![a-z]){name}(?![a-z])", text.lower())]
 
 
-def _clear_values(options: Imagery) -> list[int]:
-    if options.qa_kind:
+def _clear_values(settings: Imagery) -> list[int]:
+    if settings.qa_kind:
         raise DataError(say("Give {@qa_kind} or {@qa_clear}, not both."))
-    given = options.qa_clear
+    given = settings.qa_clear
     values = split_names(given)
     if not values or not all(value.isdecimal() for value in values):
         raise DataError(say("{@qa_clear} takes whole numbers, such as 0,1; not {value!r}.", value=given))

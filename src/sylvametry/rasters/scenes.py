@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from rasterio.windows import Window
 
-from ..options import Imagery
+from ..settings.imagery import Imagery
 from ..tables.files import unreadable
 from ..tables.words import split_names
 from ..text import DataError, Text, listed, say
@@ -71,15 +71,15 @@ class Scene:
         return bands, imaged, clear
 
 
-def open_scenes(options: Imagery, remarks: list[Text]) -> list[Scene]:
+def open_scenes(settings: Imagery, remarks: list[Text]) -> list[Scene]:
     scenes = []
-    for given in options.paths("scene"):
+    for given in settings.paths("scene"):
         path = local(given)
         if path.is_dir() or re.search(r"\.(tar|tar\.gz|tgz)$|_MTL\.txt$", path.name, re.IGNORECASE):
-            scenes += _landsat(path, options)
+            scenes += _landsat(path, settings)
         else:
-            scenes.append(_stack(path, options, remarks))
-    if all(scene.is_swath or not scene.quality for scene in scenes) and (options.qa_kind or options.qa_clear):
+            scenes.append(_stack(path, settings, remarks))
+    if all(scene.is_swath or not scene.quality for scene in scenes) and (settings.qa_kind or settings.qa_clear):
         raise DataError(say("{@qa_kind} and {@qa_clear} are for a stack's cloud layer, which {@qa} gives."))
     if len(kinds := {scene.kind for scene in scenes}) > 1:
         first, second, *_ = (KINDS[kind] for kind in sorted(kinds))
@@ -153,7 +153,7 @@ def _is_metadata(name: str) -> bool:
     return name.upper().endswith("_MTL.TXT") and not name.startswith("._")
 
 
-def _landsat(path: Path, options: Imagery) -> list[Scene]:
+def _landsat(path: Path, settings: Imagery) -> list[Scene]:
     addresses, texts = _contents(path)
     if not texts:
         raise DataError(
@@ -168,7 +168,7 @@ def _landsat(path: Path, options: Imagery) -> list[Scene]:
         numbers, (gain, offset), level_2 = reflectance_scaling(metadata, name)
         clouds = "bqa" if metadata.get("COLLECTION_NUMBER") == "01" else "qa_pixel"
         bands = [f"{product}_{'SR_' if level_2 else ''}B{number}.TIF" for number in numbers]
-        quality = {} if options.qa == "none" else {f"{product}_{clouds.upper()}.TIF": clear_codes(clouds)}
+        quality = {} if settings.qa == "none" else {f"{product}_{clouds.upper()}.TIF": clear_codes(clouds)}
         if (saturation := f"{product}_QA_RADSAT.TIF") in addresses:
             quality[saturation] = unsaturated_codes(numbers)
         if lacking := [file for file in [*bands, *quality] if file not in addresses]:
@@ -187,9 +187,9 @@ def _landsat(path: Path, options: Imagery) -> list[Scene]:
     return scenes
 
 
-def _stack(path: Path, options: Imagery, remarks: list[Text]) -> Scene:
+def _stack(path: Path, settings: Imagery, remarks: list[Text]) -> Scene:
     source = Source.open(path)
-    names = split_names(options.bands) or [name or "" for name in source.names]
+    names = split_names(settings.bands) or [name or "" for name in source.names]
     places = band_places(names, path.name) if len(names) == len(source.names) else None
     if places is None:
         message = (
@@ -208,8 +208,8 @@ def _stack(path: Path, options: Imagery, remarks: list[Text]) -> Scene:
     source = replace(source, bands=tuple(i + 1 for i in places))
     gain, offset = np.array(source.scales)[places], np.array(source.offsets)[places]
     gain, offset = (
-        gain if options.scale is None else np.full(6, options.scale),
-        offset if options.offset is None else np.full(6, options.offset),
+        gain if settings.scale is None else np.full(6, settings.scale),
+        offset if settings.offset is None else np.full(6, settings.offset),
     )
     values = source.glance() * gain[:, None] + offset[:, None]
     scaled = bool(np.isfinite(values).any() and np.nanquantile(values, 0.9) < 2)
@@ -220,7 +220,7 @@ def _stack(path: Path, options: Imagery, remarks: list[Text]) -> Scene:
                 name=path.name,
             )
         )
-    quality = stack_quality(path, options, remarks)
+    quality = stack_quality(path, settings, remarks)
     return Scene(
         sources=(source,),
         gain=gain,

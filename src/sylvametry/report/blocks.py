@@ -1,6 +1,7 @@
 """The parts that a report is made of."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,6 +18,15 @@ from .headings import HEADINGS
 MOST_ROWS = 40
 
 
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """A result in sentences."""
+
+    answer: list[Text]
+    validation: list[Text] = field(default_factory=list)  # how the answer's errors were measured
+    warnings: list[Text] = field(default_factory=list)
+
+
 @dataclass
 class Section:
     title: Text
@@ -26,7 +36,7 @@ class Section:
 @dataclass
 class Figures:
     kind: ClassVar[str] = "figures"
-    charts: list[Chart]
+    charts: Mapping[str, Chart]  # by their names in `Result.figures`
     wide: bool = False
 
 

@@ -1,19 +1,31 @@
 """Charts as inline SVG. Their text stays text, so the browser sets it, Chinese included."""
 
-import io
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from ..text import translate
 from ..work import monitor
 
-GREEN, AMBER, GREY, INK = "#23694a", "#c47f17", "#7f9187", "#1f2a24"
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from .figure import ShownFigure
+
+Translate = Callable[[Any], str]
+Step = Callable[["Axes", Translate], Any]
+GREEN = "#23694a"
+AMBER = "#c47f17"
+GREY = "#7f9187"
+INK = "#1f2a24"
+# In inches: a figure of which a report has three across, or two; and the room for its labels.
+SMALL_SIZE = (3.5, 2.7)
+WIDE_SIZE = (5.2, 3.5)
+MARGINS = {"left": 0.62, "right": 0.12, "bottom": 0.48, "top": 0.1}
+TITLE_ROOM = 0.35
 SERIES = [GREEN, AMBER, "#3a6ea5", "#a8434f", "#7a5ca8", "#2a9d9a", "#8a6a4a", GREY]
 MOST_POINTS = 3000
 STYLE: dict[Any, Any] = {
@@ -51,11 +63,11 @@ class Chart:
     x_label: str = ""
     y_label: str = ""
     legend: Any = "upper left"
-    steps: list[Callable[[Axes, Callable[[Any], str]], Any]] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
     margins: dict[str, float] = field(default_factory=dict)  # in inches
     height: float | None = None
 
-    def add(self, step: Callable[[Axes, Callable[[Any], str]], Any]) -> Self:
+    def add(self, step: Step) -> Self:
         self.steps.append(step)
         return self
 
@@ -84,7 +96,7 @@ class Chart:
     def guide(self, slope: float, intercept: float = 0.0, colour: str = INK, label: str = "") -> Self:
         """A straight line across whatever has been drawn."""
 
-        def draw(ax: Axes, t: Callable[[Any], str]) -> None:
+        def draw(ax: "Axes", t: Translate) -> None:
             ends = np.array(ax.get_xlim())
             ax.plot(
                 ends,
@@ -103,7 +115,7 @@ class Chart:
         slanted = sum(len(name) + 2 for name in names) > 40
         self.x_label, self.margins = "", {"bottom": 0.75 if slanted else 0.48}
 
-        def draw(ax: Axes, t: Callable[[Any], str]) -> None:
+        def draw(ax: "Axes", t: Translate) -> None:
             ax.plot(range(len(names)), values, "o", color=GREEN)
             ax.set_xticks(
                 range(len(names)),
@@ -120,7 +132,7 @@ class Chart:
         self.margins = {"left": 0.25 + 0.068 * max(sum(1 if c.isascii() else 2 for c in short(name)) for name in names)}
         self.height = max(2.7, 0.8 + 0.18 * len(names))
 
-        def draw(ax: Axes, t: Callable[[Any], str]) -> None:
+        def draw(ax: "Axes", t: Translate) -> None:
             ax.barh(
                 range(len(names)),
                 values,
@@ -136,24 +148,34 @@ class Chart:
 
     def svg(self, language: str, wide: bool = False) -> str:
         monitor().check()
+        return self._figure(language, WIDE_SIZE if wide else SMALL_SIZE, MARGINS | self.margins).svg()
+
+    def titled_figure(self) -> "ShownFigure":
+        """The chart on its own, where no caption names it."""
+        figure = self._figure("en", WIDE_SIZE, MARGINS | self.margins | {"top": TITLE_ROOM})
+        figure.axes[0].set_title(self.title, loc="left")
+        return figure
+
+    def _figure(self, language: str, size: tuple[float, float], margins: dict[str, float]) -> "ShownFigure":
+        from .figure import ShownFigure
 
         def t(text: Any) -> str:
             return str(translate(text, language))
 
-        width, height = (5.2, self.height or 3.5) if wide else (3.5, self.height or 2.7)
-        left, right, bottom = ({"left": 0.62, "right": 0.12, "bottom": 0.48} | self.margins).values()
-        figure = Figure((width, height))
-        ax = figure.add_axes((left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + 0.1) / height))
-        ax.locator_params(nbins=6 if wide else 5)
+        width = size[0]
+        height = self.height or size[1]
+        across = width - margins["left"] - margins["right"]
+        up = height - margins["bottom"] - margins["top"]
+        figure = ShownFigure((width, height))
+        ax = figure.add_axes((margins["left"] / width, margins["bottom"] / height, across / width, up / height))
+        ax.locator_params(nbins=6 if size == WIDE_SIZE else 5)
         for step in self.steps:
             step(ax, t)
         # Fixed places for the labels spare matplotlib from measuring every tick.
         ax.set_xlabel(short(t(self.x_label), 56))
         ax.set_ylabel(short(t(self.y_label), 44))
-        ax.xaxis.set_label_coords(0.5, -0.28 / (height - bottom - 0.1))
-        ax.yaxis.set_label_coords(-0.45 / (width - left - right), 0.5)
+        ax.xaxis.set_label_coords(0.5, -0.28 / up)
+        ax.yaxis.set_label_coords(-0.45 / across, 0.5)
         if ax.get_legend_handles_labels()[0]:
             ax.legend(loc=self.legend)
-        text = io.StringIO()
-        figure.savefig(text, format="svg", dpi=170, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
-        return text.getvalue()[text.getvalue().index("<svg") :]
+        return figure

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
-from ..jobs.mapping.draw import preview_step
-from ..jobs.mapping.totals import Mapped
+from ..mapping.draw import preview_step
+from ..mapping.totals import Mapped
 from ..rasters.write import NODATA
 from ..text import say
 from .blocks import Figures, Listing, Section

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..options import Reading
+from ..settings.tables import Reading
 from ..text import DataError, Setting, listed, say
 from . import layout, limits
 from .cells import Column

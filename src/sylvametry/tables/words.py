@@ -3,7 +3,7 @@
 import re
 import tomllib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,15 @@ def as_list(given: Any) -> list[str]:
     return [str(each) for each in (given if isinstance(given, list | tuple) else [given])]
 
 
-def split_names(names: str | Sequence[str] | None) -> list[str]:
+def split_names(names: Any) -> list[str]:
     """The names in a list, or in one string with commas between them."""
     parts = names.replace("，", ",").split(",") if isinstance(names, str) else as_list(names)
     return [part.strip() for part in parts if part.strip()]
+
+
+def split_pairs(pairs: Any) -> dict[str, Any]:
+    """A mapping as it is, or one from texts such as `age=50,soil=clay`."""
+    if isinstance(pairs, Mapping):
+        return dict(pairs)
+    parts = (pair.partition("=") for pair in split_names(pairs))
+    return {name.strip(): value.strip() for name, _, value in parts}

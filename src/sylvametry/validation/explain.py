@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..work import spread
+from ..work import parallel_map
 from .folds import Folds
-from .scores import mean_error
+from .scores import cluster_standard_error
 
 Predict = Callable[[np.ndarray], np.ndarray]
 ROWS_SHUFFLED, BACKGROUND = 900, 40
@@ -25,12 +25,12 @@ def importance(fits: list[Predict], X: np.ndarray, y: np.ndarray, folds: Folds, 
             copies[i + 1, :, i] = X[donors[mine], i]
         return (fits[fold](copies.reshape(-1, inputs)).reshape(inputs + 1, -1) - y[rows[mine]]) ** 2
 
-    errors = np.hstack(spread(squares, range(len(fits))))
+    errors = np.hstack(parallel_map(squares, range(len(fits))))
     groups, rmse = (
         folds.groups[rows[np.argsort(folds.of_row[rows], kind="stable")]],
         np.sqrt(errors.mean(axis=1)),
     )
-    doubt = [mean_error(row - errors[0], groups) for row in errors[1:]]
+    doubt = [cluster_standard_error(row - errors[0], groups) for row in errors[1:]]
     return np.array([rmse[1:] - rmse[0], doubt / (rmse[1:] + rmse[0] + 1e-300)])
 
 

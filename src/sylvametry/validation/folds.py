@@ -8,7 +8,7 @@ import numpy as np
 
 from ..learners.forms import NotEstimable
 from ..text import DataError, say
-from ..work import spread
+from ..work import parallel_map
 
 Fitted = TypeVar("Fitted")
 ALL = -1
@@ -84,7 +84,7 @@ def cross_fit(candidates: Mapping[str, Callable[[int], Fitted]], folds: Folds, f
         except NotEstimable as reason:
             return reason
 
-    fits = dict(zip(tasks, spread(fit, tasks, say("Fitting and validating")), strict=True))
+    fits = dict(zip(tasks, parallel_map(fit, tasks, say("Fitting and validating")), strict=True))
     dropped = {name: fit.text for (name, _), fit in fits.items() if isinstance(fit, NotEstimable)}
     sound = {task: fit for task, fit in fits.items() if task[0] not in dropped and not isinstance(fit, NotEstimable)}
     return CrossFit(

@@ -24,7 +24,7 @@ def conformal_bounds(errors: np.ndarray) -> tuple[float, float]:
 
 
 @dataclass
-class Interval(Saved):
+class Interval(Saved, tag="Interval"):
     """Bounds in units of a scale that follows the prediction: piecewise linear between `knots`."""
 
     knots: np.ndarray

@@ -31,7 +31,7 @@ def evenly_drawn(weights: np.ndarray, order: np.ndarray) -> np.ndarray:
     return np.sort(order[np.searchsorted(reached, (np.arange(len(order)) + 0.5) / len(order))])
 
 
-def mean_error(values: np.ndarray, groups: np.ndarray) -> float:
+def cluster_standard_error(values: np.ndarray, groups: np.ndarray) -> float:
     """Standard error of a mean, where only whole groups are independent."""
     count = len(np.unique(groups))
     totals = np.bincount(groups, values - values.mean())
@@ -43,7 +43,7 @@ def differs(first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> bool:
     from scipy.special import stdtrit
 
     gap = first**2 - second**2
-    return bool(abs(gap.mean()) > stdtrit(len(np.unique(groups)) - 1, 0.975) * mean_error(gap, groups))
+    return bool(abs(gap.mean()) > stdtrit(len(np.unique(groups)) - 1, 0.975) * cluster_standard_error(gap, groups))
 
 
 def clearly_better(
@@ -63,7 +63,7 @@ def clearly_better(
 def has_skill(observed: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> bool:
     """Whether the predictions beat the plain mean by more than a standard error."""
     gain = (observed - observed.mean()) ** 2 - (observed - predicted) ** 2
-    return bool(gain.mean() > max(mean_error(gain, groups), 0.01 * observed.var()))
+    return bool(gain.mean() > max(cluster_standard_error(gain, groups), 0.01 * observed.var()))
 
 
 def score_table(
@@ -86,7 +86,7 @@ def score_table(
                 "delivered": name == delivered,
                 "rows": len(observed),
                 "rmse": scores["rmse"],
-                "rmse_se": mean_error(error**2, groups) / (2 * scores["rmse"] or 1),
+                "rmse_se": cluster_standard_error(error**2, groups) / (2 * scores["rmse"] or 1),
                 **scores,
                 "tied_with_delivered": same,
                 "note": "",

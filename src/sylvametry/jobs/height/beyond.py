@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...fieldbook.sizes import BREAST_HEIGHT
+from ...fieldbook.dimensions import BREAST_HEIGHT
 from ...saved import Saved
 from .curves import Curve, heights
 from .held_out import Predicted
@@ -17,7 +17,7 @@ NORMAL_90 = 1.645
 
 
 @dataclass
-class Reach(Saved):
+class Reach(Saved, tag="Reach"):
     """The doubt that comes of following a curve away from the only sizes that were measured."""
 
     centre: float  # of the measured trees' log diameters, less their plots' SIZE

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ...fieldbook.sizes import BREAST_HEIGHT
+from ...fieldbook.dimensions import BREAST_HEIGHT
 from ...learners.forms import NotEstimable
 from ...learners.nonlinear import least_squares
 from ...text import say

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ...fieldbook.sizes import BREAST_HEIGHT
+from ...fieldbook.dimensions import BREAST_HEIGHT
 from ...learners.forms import Network
 from ...saved import Saved, require
 from .effects import Cells, Effects, Spread, calibrate, cells_of, expected, lift_to_mean
@@ -74,7 +74,7 @@ AnyCurve = TypeVar("AnyCurve", bound=Curve)
 
 
 @dataclass
-class StandTerms(Saved):
+class StandTerms(Saved, tag="StandTerms"):
     """Stand statistics as terms: 1, each number, smooth bumps along each, one interaction, the classes."""
 
     numbers: list[int]
@@ -105,7 +105,7 @@ class StandTerms(Saved):
 
 
 @dataclass
-class StandCurve(Curve):
+class StandCurve(Curve, tag="StandCurve"):
     """h = 1.3 + exp(a + exp(b)·(1 − (d / d₀)^−c) / c), a Korf curve about the stand's own diameter d₀.
 
     a, b and c are smooth in the stand's statistics, and differ by species.
@@ -159,7 +159,7 @@ def korf_shape(x: np.ndarray, steep: np.ndarray, c: np.ndarray) -> np.ndarray:
 
 
 @dataclass
-class Dominant(Saved):
+class Dominant(Saved, tag="Dominant"):
     """Where the paper's dominant height comes from: a column, the measured heights, or else diameters."""
 
     column: int | None
@@ -206,7 +206,7 @@ class SpeciesCurves(Curve):
 
 
 @dataclass
-class EquationCurves(SpeciesCurves):
+class EquationCurves(SpeciesCurves, tag="EquationCurves"):
     equation: str
     parameters: np.ndarray
 
@@ -218,7 +218,7 @@ class EquationCurves(SpeciesCurves):
 
 
 @dataclass
-class NetworkCurves(SpeciesCurves):
+class NetworkCurves(SpeciesCurves, tag="NetworkCurves"):
     networks: list[Network]
 
     def __post_init__(self) -> None:

@@ -33,7 +33,7 @@ def cells_of(unit: np.ndarray, species: np.ndarray, units: int) -> Cells:
 
 
 @dataclass
-class Spread(Saved):
+class Spread(Saved, tag="Spread"):
     """How much plots, species within a plot and single trees stray from the curve."""
 
     plot: np.ndarray  # covariance of level and slope

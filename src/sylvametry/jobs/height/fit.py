@@ -12,25 +12,16 @@ from ...fieldbook.book import Fieldbook
 from ...fieldbook.stand_columns import plot_values
 from ...fieldbook.trees import TreeList, read_trees
 from ...fieldbook.vocabulary import roles
-from ...options import Height
+from ...modelling.problem import folds_for
+from ...report.sentences import describe_folds, no_skill, stood_in, too_many_weights
+from ...settings.declaration import refuse_unless
 from ...tables.units import convert
 from ...text import Setting, Text, listed, one_of, say
 from ...validation.folds import ALL, Folds, cross_fit
 from ...validation.scores import has_skill
-from ..findings import (
-    Findings,
-    at_least,
-    chosen_method,
-    describe_folds,
-    folds_for,
-    no_skill,
-    paths,
-    refuse_unless,
-    single_threaded,
-    stood_in,
-)
-from ..recipes import too_many_weights
-from ..rows import Rows
+from ...work import single_threaded
+from ..common.result import Findings, at_least, chosen_method, paths
+from ..common.rows import Rows
 from . import held_out, paper, plots, views
 from .beyond import BEYOND_RANGE
 from .classical import fit_curves
@@ -41,37 +32,38 @@ from .model import HeightModel, KnownPlots
 from .outline import Understood, outline
 from .own_heights import leaning
 from .selection import Selection
+from .settings import HeightSettings
 from .trees import GIVEN, Trees
 
 Candidates = dict[str, Callable[[int], list[Curve]]]
 
 
-def wanted(options: Height) -> list[str | None]:
-    return [*roles("tree_list"), options.dbh, options.girth, options.height]
+def wanted(settings: HeightSettings) -> list[str | None]:
+    return [*roles("tree_list"), settings.dbh, settings.girth, settings.height]
 
 
-def understand(book: Fieldbook, options: Height) -> Understood:
-    method = chosen_method(options, [*CLASSICAL, *TRADITIONAL])
-    one_of(options.dominant_rule, plots.DOMINANT_RULES, "dominant_rule")
-    at_least(options.visit_gap, 0, "visit_gap")
-    tally = read_trees(book, options)
-    plots.check_dominant_rule(tally, options.dominant_rule)
-    refuse_unless(tally.columns.species, options, ["species_groups"], Setting("species"))
-    read = outline(tally, options, method)
+def understand(book: Fieldbook, settings: HeightSettings) -> Understood:
+    method = chosen_method(settings, [*CLASSICAL, *TRADITIONAL])
+    one_of(settings.dominant_rule, plots.DOMINANT_RULES, "dominant_rule")
+    at_least(settings.visit_gap, 0, "visit_gap")
+    tally = read_trees(book, settings)
+    plots.check_dominant_rule(tally, settings.dominant_rule)
+    refuse_unless(tally.columns.species, settings, ["species_groups"], Setting("species"))
+    read = outline(tally, settings, method)
     book.name_all_typos()
     return read
 
 
 @single_threaded
-def fit(book: Fieldbook, options: Height) -> Findings:
-    read = understand(book, options)
+def fit(book: Fieldbook, settings: HeightSettings) -> Findings:
+    read = understand(book, settings)
     tally, trees, rows = read.tally, read.trees, read.rows
     target, unit = tally.columns.height or "", tally.columns.height_unit
     networks = None
     if read.model.method == "paper":
-        recipe = paper.RECIPE.overridden(options)
-        networks = paper.PaperFit(recipe, len(read.model.group_names), options.seed, len(read.known))
-    candidates, jury = _compare(read, options, networks)
+        recipe = paper.RECIPE.overridden(settings)
+        networks = paper.PaperFit(recipe, len(read.model.group_names), settings.seed, len(read.known))
+    candidates, jury = _compare(read, settings, networks)
 
     stand_in = jury.better_than_default() if read.model.method == "auto" else None
     method = stand_in or read.model.method
@@ -105,7 +97,7 @@ def fit(book: Fieldbook, options: Height) -> Findings:
         held_out=pd.DataFrame(held),
         answer=[*_counted(filled), _headline(scores.iloc[0], model, jury)],
         validation=[describe_folds(jury.folds, tally.held_out.columns), *_how_scored(jury, delivered.calibrating)],
-        sources=paths(options.volume_equations, options.species_groups),
+        sources=paths(settings.volume_equations, settings.species_groups),
     )
     if stand_in:
         found.answer.append(stood_in(stand_in))
@@ -113,7 +105,7 @@ def fit(book: Fieldbook, options: Height) -> Findings:
     if not (jury.selection.is_narrow or has_skill(observed, predicted, jury.groups)):
         found.warnings.append(no_skill(target))
     found.warnings += _name_unmeasured_species(read)
-    _add_plots(found, tally, options)
+    _add_plots(found, tally, settings)
     if by_count:
         effort = [{"heights_per_plot": k, **jury.accuracy(method, each, unit)} for k, each in by_count.items()]
         found.tables["heights_per_plot"] = pd.DataFrame(effort)[["heights_per_plot", "rmse", "mae", "bias"]]
@@ -123,24 +115,24 @@ def fit(book: Fieldbook, options: Height) -> Findings:
     return found
 
 
-def _compare(read: Understood, options: Height, networks: paper.PaperFit | None) -> tuple[Candidates, Jury]:
+def _compare(read: Understood, settings: HeightSettings, networks: paper.PaperFit | None) -> tuple[Candidates, Jury]:
     """Fit every candidate to every fold, and the one that was asked for to all trees."""
     model, trees, measured = read.model, read.trees, read.measured
     groups = read.tally.held_out.codes_or_one[read.rows[read.known]]
-    folds = folds_for(groups, options, paper.FOLDS if _uses_paper(model) else 5)
+    folds = folds_for(groups, settings, paper.FOLDS if _uses_paper(model) else 5)
     selection = Selection.of(trees, read.known, read.unmeasured)
     judged = measured if _uses_paper(model) else _as_poorly_known(read)
     candidates = _candidates(read, folds, selection, judged, networks)
     fits = cross_fit(candidates, folds, [model.method])
     fits.require(model.method)
-    counts = held_out.usual_counts(trees, read.unmeasured, np.random.default_rng(options.seed))
+    counts = held_out.usual_counts(trees, read.unmeasured, np.random.default_rng(settings.seed))
     return candidates, Jury(
         fits=fits,
         folds=folds,
         measured=judged,
         counts=counts[np.unique(trees.unit[read.known])],
         selection=selection,
-        seed=options.seed,
+        seed=settings.seed,
     )
 
 
@@ -262,21 +254,21 @@ def _how_scored(jury: Jury, calibrating: np.ndarray) -> list[Text]:
     return lines
 
 
-def _add_plots(found: Findings, tally: TreeList, options: Height) -> None:
+def _add_plots(found: Findings, tally: TreeList, settings: HeightSettings) -> None:
     book, layout, added = tally.book, tally.columns, found.rows.added
     filled = convert(np.asarray(added[f"{layout.height}_filled"]), layout.height_unit, "m")
     volume = None
-    if options.volume_equations is not None:
-        volume = added["volume_m3"] = plots.tree_volumes(options.volume_equations, tally, filled)
+    if settings.volume_equations is not None:
+        volume = added["volume_m3"] = plots.tree_volumes(settings.volume_equations, tally, filled)
         found.warnings += plots.name_missing_equations(tally, volume)
     elif name := _tree_volume_column(tally):
         volume = book.numbers(name)
         book.account.chose(say("tree volume"), name, "m3")
     found.tables["plots"], found.views["plot_remarks"] = plots.PlotSums(tally, filled, volume).table(
-        options.dominant_rule
+        settings.dominant_rule
     )
     found.warnings += tally.gaps.lines(book, tally.visits)
-    if options.dominant_rule != "marked" and tally.dominant.any() and not book.with_role("crown_class"):
+    if settings.dominant_rule != "marked" and tally.dominant.any() and not book.with_role("crown_class"):
         book.account.remark(
             say("Some trees are marked as dominant. See {@dominant_rule:marked} to take dominant height from them.")
         )

@@ -10,7 +10,7 @@ from ...tables.units import convert
 from ...validation.folds import CrossFit, Folds
 from ...validation.intervals import conformal_bounds
 from ...validation.scores import accuracy, clearly_better, score_table
-from ...work import spread
+from ...work import parallel_map
 from . import held_out
 from .beyond import Beyond, expect_beyond
 from .curves import CLASSICAL, Curve
@@ -52,7 +52,7 @@ class Jury:
         """Each candidate's predictions for the scored trees."""
         rng = np.random.default_rng(self.seed)
         tried = held_out.trials(self.measured, self.folds, self.folds.by_group, self.counts, rng)
-        predicted = spread(lambda each: held_out.predict(each, tried), self.fits.by_fold.values())
+        predicted = parallel_map(lambda each: held_out.predict(each, tried), self.fits.by_fold.values())
         return dict(zip(self.fits.by_fold, predicted, strict=True))
 
     @cached_property
@@ -84,7 +84,9 @@ class Jury:
         """The same for 0, 1, 2… heights, as far as the plots have them."""
         usual = np.median(np.bincount(self.measured.unit))
         counts = [k for k in HEIGHTS_TRIED if self.folds.by_group and k < usual]
-        return dict(zip(counts, spread(lambda k: self.with_heights(method, k, self.measured), counts), strict=True))
+        return dict(
+            zip(counts, parallel_map(lambda k: self.with_heights(method, k, self.measured), counts), strict=True)
+        )
 
     def accuracy(self, method: str, predicted: Predicted, unit: str = "m") -> dict[str, float]:
         pair = np.array([self.observed[self.drawn], self._as_on_the_filled(method, predicted)])

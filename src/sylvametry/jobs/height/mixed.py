@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...fieldbook.sizes import BREAST_HEIGHT
+from ...fieldbook.dimensions import BREAST_HEIGHT
 from ...jit import kernel
 from ...learners.forms import NotEstimable
+from ...modelling.inputs import Input
 from ...text import say
 from ...work import monitor
-from ..inputs import Input
 from . import effects as plot
 from .curves import (
     BUMPS,

@@ -8,17 +8,19 @@ import numpy as np
 import pandas as pd
 
 from ...fieldbook.book import Fieldbook
-from ...fieldbook.sizes import BREAST_HEIGHT, question_other_heights
+from ...fieldbook.dimensions import BREAST_HEIGHT
+from ...fieldbook.sizes import question_other_heights
 from ...fieldbook.tree_columns import TreeColumns
 from ...fieldbook.trees import TreeList, read_trees
 from ...fieldbook.vocabulary import roles
-from ...options import Predict, TreeReading
+from ...modelling.inputs import Input, name_stand_ins
 from ...saved import Saved, require
+from ...settings.tables import TreeReading
 from ...tables.units import convert, units_like
 from ...text import DataError, Text, say
-from ..inputs import Input, name_stand_ins
-from ..model import Model
-from ..rows import Rows, with_interval
+from ..common.model import Model
+from ..common.rows import Rows, with_interval
+from ..common.settings import Predict
 from .beyond import Reach
 from .curves import Curve, SpeciesCurves, StandCurve, as_used, heights, serving
 from .effects import FAR, cells_of
@@ -35,7 +37,7 @@ def stand_values(given: Input, book: Fieldbook, name: str) -> np.ndarray:
 
 
 @dataclass
-class KnownPlots(Saved):
+class KnownPlots(Saved, tag="KnownPlots"):
     """The statistics and calibration of the plots that the model was fitted to."""
 
     labels: list[str]
@@ -73,7 +75,7 @@ class KnownPlots(Saved):
 
 
 @dataclass
-class HeightModel(Model):
+class HeightModel(Model, tag="HeightModel"):
     layout: TreeColumns
     species: Input | None
     group_of: np.ndarray  # the curve group of each class of `species`

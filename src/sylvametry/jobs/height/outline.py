@@ -10,14 +10,14 @@ from ...fieldbook.book import open_fieldbook
 from ...fieldbook.stand_columns import spread_over_plots
 from ...fieldbook.trees import TreeList
 from ...fieldbook.vocabulary import roles
-from ...options import Height
+from ...modelling.inputs import Input
 from ...tables import limits
 from ...tables.table import Source
 from ...tables.units import convert
 from ...text import DataError, Setting, listed, say
-from ..inputs import Input
 from . import own_heights
 from .model import HeightModel, stand_values
+from .settings import HeightSettings
 from .slips import Screen
 from .trees import GIVEN, Trees
 
@@ -50,9 +50,9 @@ class Understood:
         return np.flatnonzero(self.tally.live[self.rows] & np.isnan(self.tally.height[self.rows]))
 
 
-def outline(tally: TreeList, options: Height, method: str) -> Understood:
+def outline(tally: TreeList, settings: HeightSettings, method: str) -> Understood:
     _require_heights(tally.sound)
-    model = _bare_model(tally, options, method)
+    model = _bare_model(tally, settings, method)
     species = model.species_groups(tally)
     model.screen = Screen.fit(tally, species, len(model.group_names))
     tally = model.screen.cleared(tally, species)
@@ -96,20 +96,20 @@ def _without_inputs(model: HeightModel, columns: list[int]) -> HeightModel:
     return replace(model, given=[model.given[column - GIVEN] for column in kept], top=top)
 
 
-def _bare_model(tally: TreeList, options: Height, method: str) -> HeightModel:
+def _bare_model(tally: TreeList, settings: HeightSettings, method: str) -> HeightModel:
     book, layout, visits = tally.book, tally.columns, tally.visits
     training = np.isfinite(tally.sound)
     species = Input.describe(book, layout.species, True, training, limits.SPECIES) if layout.species else None
     species = species if species and species.classes else None
-    group_of, names = _species_groups(species, options.species_groups)
-    given, top = _stand_inputs(tally, options, training)
+    group_of, names = _species_groups(species, settings.species_groups)
+    given, top = _stand_inputs(tally, settings, training)
     counted = (visits.codes >= 0) & (tally.dbh > 0)
     weights = None if tally.count is None else np.nan_to_num(tally.count[counted])
     counts = np.bincount(visits.codes[counted], weights, minlength=1) if visits.key else np.ones(1)
     return HeightModel(
         job="height",
         method=method,
-        seed=options.seed,
+        seed=settings.seed,
         layout=layout,
         species=species,
         group_of=group_of,
@@ -152,22 +152,22 @@ def _species_groups(species: Input | None, source: Source | None) -> tuple[np.nd
     return codes, list(distinct)
 
 
-def _stand_inputs(tally: TreeList, options: Height, training: np.ndarray) -> tuple[list[Input], int | None]:
+def _stand_inputs(tally: TreeList, settings: HeightSettings, training: np.ndarray) -> tuple[list[Input], int | None]:
     book, layout, visits = tally.book, tally.columns, tally.visits
 
     def of_plots(name: str) -> bool:
         return not visits.key or spread_over_plots(book, name, visits)
 
-    top = book.find(options.dominant_height, "dominant_height", "dominant_height")
-    classes = book.named(options.categorical, "categorical")
-    asked = [*book.named(options.inputs, "inputs"), *classes]
-    asked += [top] if top and options.dominant_height else []
+    top = book.find(settings.dominant_height, "dominant_height", "dominant_height")
+    classes = book.named(settings.categorical, "categorical")
+    asked = [*book.named(settings.inputs, "inputs"), *classes]
+    asked += [top] if top and settings.dominant_height else []
     for name in asked:
         if name in (layout.height, layout.dbh) or not of_plots(name):
             raise DataError(say("{@inputs}: {name!r} varies within plots, so it is not a stand column.", name=name))
-    wanted = roles("height_inputs") if options.inputs is None and visits.key else []
+    wanted = roles("height_inputs") if settings.inputs is None and visits.key else []
     customary = [name for role in wanted for name in book.with_role(role)[:1]]
-    customary = [top, *customary] if top and not book.is_none(options.inputs) else customary
+    customary = [top, *customary] if top and not book.is_none(settings.inputs) else customary
     given = []
     for name in dict.fromkeys([*customary, *asked]):
         is_usable = book[name].numeric and not book[name].ambiguous and name not in tally.factor_columns

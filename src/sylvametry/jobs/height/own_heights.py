@@ -10,8 +10,8 @@ import numpy as np
 
 from ...fieldbook.keys import median_by
 from ...fieldbook.vocabulary import roles
+from ...modelling.inputs import Input
 from ...tables.units import convert
-from ..inputs import Input
 from .curves import AnyCurve
 from .trees import GIVEN, RANGE, SIZE, Trees, leading_mean, mean_by
 

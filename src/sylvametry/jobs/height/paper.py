@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...fieldbook.sizes import BREAST_HEIGHT
+from ...fieldbook.dimensions import BREAST_HEIGHT
 from ...learners.forms import Network, NotEstimable
+from ...modelling.recipes import Recipe
 from ...text import say
 from ...validation.scores import accuracy
-from ...work import spread
-from ..recipes import Recipe
+from ...work import parallel_map
 from .classical import species_sets, with_spread
 from .curves import Curve, Dominant, NetworkCurves
 from .effects import Spread
@@ -62,7 +62,7 @@ def search_size(
     """
     distorts, rows, chosen, settled = DistortionCheck(X, y), [], None, False
     for size in recipe.sizes:
-        networks = spread(
+        networks = parallel_map(
             lambda task: recipe.train(X, y, task[0], [*seed, *task]).network_,
             [(size, i) for i in range(recipe.repeats)],
         )

@@ -8,7 +8,7 @@ import pandas as pd
 from ...fieldbook.account import note_column
 from ...fieldbook.ages import AGE, dated_ages
 from ...fieldbook.book import open_fieldbook
-from ...fieldbook.expansion import basal_area
+from ...fieldbook.dimensions import basal_area
 from ...fieldbook.keys import median_by, tally
 from ...fieldbook.stand_columns import plot_columns
 from ...fieldbook.trees import TreeList

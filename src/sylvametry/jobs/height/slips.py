@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...fieldbook.dimensions import BREAST_HEIGHT
 from ...fieldbook.keys import median_by
-from ...fieldbook.sizes import BREAST_HEIGHT
 from ...fieldbook.trees import TreeList
 from ...saved import Saved, require
 from ...text import say
@@ -27,7 +27,7 @@ LONE_FACTOR = 2.0  # times the next thickest of its plot
 
 
 @dataclass
-class Screen(Saved):
+class Screen(Saved, tag="Screen"):
     """A rough curve of medians, which no slip can bend, and how far from it a sound tree may stand."""
 
     log_dbh: np.ndarray  # of each diameter class

@@ -6,7 +6,7 @@ import pandas as pd
 from ...tables.units import convert
 from ...text import say
 from ...validation.scores import accuracy
-from ..findings import Findings
+from ..common.result import Findings
 from .curves import EQUATIONS, EquationCurves, SpeciesCurves, heights
 from .judging import Jury
 from .model import HeightModel

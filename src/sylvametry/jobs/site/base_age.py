@@ -10,13 +10,15 @@ import numpy as np
 from ...fieldbook.ages import check_base_age
 from ...fieldbook.book import Fieldbook, open_fieldbook
 from ...fieldbook.vocabulary import roles
-from ...options import Predict, Site
 from ...saved import Saved
+from ...settings.declaration import refuse_unless
 from ...tables.table import Source
 from ...tables.units import convert
 from ...tables.words import MISSING, key, tidy
 from ...text import DataError, Setting, Text, listed, say
-from ..findings import at_least, refuse_unless
+from ..common.result import at_least
+from ..common.settings import Predict
+from .settings import SiteSettings
 
 _SHARE, _NAME = r"(\d{1,3}(?:\.\d+)?) ?%?", r"([^\d%]+)"
 
@@ -62,7 +64,7 @@ def _no_fixed_age() -> Text:
 
 
 @dataclass
-class BaseAges(Saved):
+class BaseAges(Saved, tag="BaseAges"):
     """One age for all, or where to find each plot's."""
 
     fixed: float | None
@@ -73,25 +75,25 @@ class BaseAges(Saved):
     by_species: dict[str, float]
 
     @classmethod
-    def find(cls, book: Fieldbook, options: Site | Predict, ages: dict[str, float]) -> "BaseAges":
-        if options.base_age is not None:
-            at_least(options.base_age, 0.1, "base_age")
-            refuse_unless(False, options, ["base_ages", "composition", "species", "shares"], _no_fixed_age())
-            return cls(float(options.base_age), None, None, [], [], {})
-        species, shares = book.named(options.species, "species"), book.named(options.shares, "shares")
-        if species and options.composition:
+    def find(cls, book: Fieldbook, settings: SiteSettings | Predict, ages: dict[str, float]) -> "BaseAges":
+        if settings.base_age is not None:
+            at_least(settings.base_age, 0.1, "base_age")
+            refuse_unless(False, settings, ["base_ages", "composition", "species", "shares"], _no_fixed_age())
+            return cls(float(settings.base_age), None, None, [], [], {})
+        species, shares = book.named(settings.species, "species"), book.named(settings.shares, "shares")
+        if species and settings.composition:
             raise DataError(say("Give {@species} or {@composition}, not both."))
         if len(species) > 2 or len(shares) != (2 if len(species) == 2 else 0):
             raise DataError(say("{@species} takes one column, or two together with two in {@shares}."))
-        composition = book.find(options.composition, "composition", "composition") if not species else None
+        composition = book.find(settings.composition, "composition", "composition") if not species else None
         found = cls(None, None, composition, species, shares, ages)
-        return found if (composition and options.composition) or species else found.within(book)
+        return found if (composition and settings.composition) or species else found.within(book)
 
-    def carried(self, book: Fieldbook, options: Predict) -> "BaseAges":
+    def carried(self, book: Fieldbook, settings: Predict) -> "BaseAges":
         """For a new table: as the user says, or else as in training."""
-        if options.base_age is None and not (options.composition or options.species or options.shares):
+        if settings.base_age is None and not (settings.composition or settings.species or settings.shares):
             return self.within(book)
-        return BaseAges.find(book, options, self.by_species or species_ages(None))
+        return BaseAges.find(book, settings, self.by_species or species_ages(None))
 
     def check(self, book: Fieldbook, age: str, base: np.ndarray) -> None:
         """Refuse base ages that no row has, or that are plainly in months."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...learners.forms import Blend, Form
 from ...saved import Saved, require
-from ..tabular.growth import Guide
+from ..common.guides import Guide
 
 PROBES = (0.01, 0.08, 0.25, 0.5, 0.75, 0.92, 0.99)  # quantiles of age at which a free model is consulted
 LEAST_PACE = 0.15  # No stretch of a site's curve rises more slowly than this share of the guide's pace.
@@ -28,7 +28,7 @@ def log_guide(guide: Guide, age: np.ndarray) -> np.ndarray:
 
 
 @dataclass
-class AgeCurves(Form):
+class AgeCurves(Form, tag="AgeCurves"):
     """For each site, the smooth rising curve that follows a free model's heights at a few ages.
 
     Beyond those ages it keeps the pace of the guide curve.
@@ -42,7 +42,7 @@ class AgeCurves(Form):
     @classmethod
     def over(cls, age: np.ndarray, height: np.ndarray) -> "AgeCurves":
         """The guide curve itself, ready to follow another model."""
-        guide = Guide.fit("hossfeld", age, height, belief=0.5)
+        guide = Guide.rough(age, height)
         ages = np.unique(np.quantile(age, PROBES))
         return cls(guide, guide, ages[np.append(True, np.diff(log_guide(guide, ages)) > 1e-6)])
 
@@ -111,7 +111,7 @@ class Family(Saved):
 
 
 @dataclass(kw_only=True)
-class CompactFamily(Saved):
+class CompactFamily(Saved, tag="CompactFamily"):
     """What `export` gives for a family that has no equation, with both's held-out errors of projection."""
 
     name: str
@@ -138,7 +138,7 @@ GADA: dict[str, Callable[..., np.ndarray]] = {"gada-richards": gada_richards, "g
 
 
 @dataclass
-class Gada(Family):
+class Gada(Family, tag="Gada"):
     equation: str
     parameters: np.ndarray
 
@@ -151,7 +151,7 @@ class Gada(Family):
 
 
 @dataclass
-class Anamorphic(Family):
+class Anamorphic(Family, tag="Anamorphic"):
     """Every curve is a multiple of one guide curve."""
 
     guide: Guide
@@ -162,7 +162,7 @@ class Anamorphic(Family):
 
 
 @dataclass
-class Envelope(Family):
+class Envelope(Family, tag="Envelope"):
     """A poor site's curve and a good site's, both free in shape; every other is a fixed mix of the two.
 
     The mix is of heights raised to `power`. Outside the pair, a curve keeps its ratio to the nearer one.
@@ -197,7 +197,7 @@ class Envelope(Family):
 
 
 @dataclass
-class Typical(Form):
+class Typical(Form, tag="Typical"):
     """The one curve of a family that passes through a typical plot."""
 
     family: Family

@@ -14,25 +14,29 @@ from ...fieldbook.sizes import stand_heights
 from ...fieldbook.vocabulary import roles
 from ...learners.forms import Form
 from ...learners.members import MEMBERS, splines
-from ...options import Site
+from ...modelling.compare import Candidate, Comparison, compare, fit_member, prepare
+from ...modelling.inputs import Input, read_inputs
+from ...modelling.outcome import UNBOUNDED, Outcome
+from ...modelling.problem import Problem
+from ...modelling.recipes import Recipe
+from ...report.sentences import too_many_weights
+from ...settings.declaration import refuse_unless
 from ...tables.units import convert
 from ...text import DataError, Text, say
 from ...validation.folds import ALL
 from ...validation.intervals import Interval, conformal_bounds
 from ...validation.scores import score_table
-from ..findings import Findings, at_least, chosen_method, paths, refuse_unless, single_threaded
-from ..inputs import Input, read_inputs
-from ..recipes import Recipe, too_many_weights
-from ..tabular.compare import Candidate, Comparison, compare, fit_member, prepare
-from ..tabular.conclude import conclude, outcome
-from ..tabular.growth import GUIDES, Guide
-from ..tabular.model import UNBOUNDED, Outcome
-from ..tabular.study import FEWEST_ROWS, Problem, Study, choose_inputs, find_age, named_columns, one_target, set_up
+from ...work import single_threaded
+from ..common.conclude import conclude, outcome
+from ..common.guides import GUIDES, Guide
+from ..common.result import Findings, at_least, chosen_method, paths
+from ..common.study import FEWEST_ROWS, Study, choose_inputs, find_age, named_columns, one_target, set_up
 from . import published, summary
 from .base_age import BaseAges, species_ages
 from .curves import GADA, AgeCurves, Typical
 from .model import SiteModel, Stands
 from .projection import Chosen, Remeasured
+from .settings import SiteSettings
 from .visits import drift, series_of
 
 RECIPE = Recipe(list(range(2, 21)), 5, {"goal": 0.001, "max_fail": 10})
@@ -52,66 +56,66 @@ class Understood:
     study: Study | None  # None for a published network, which is not fitted
 
 
-def wanted(options: Site) -> list[str]:
-    return [*roles("site_targets"), "age", *named_columns(options)]
+def wanted(settings: SiteSettings) -> list[str]:
+    return [*roles("site_targets"), "age", *named_columns(settings)]
 
 
-def understand(book: Fieldbook, options: Site) -> Understood:
-    method = chosen_method(options, [*MEMBERS, *GUIDES, *GADA, "guide-splines", *published.NAMES])
-    at_least(options.common_age, 0.1, "common_age")
-    at_least(options.class_width, 0.01, "class_width")
+def understand(book: Fieldbook, settings: SiteSettings) -> Understood:
+    method = chosen_method(settings, [*MEMBERS, *GUIDES, *GADA, "guide-splines", *published.NAMES])
+    at_least(settings.common_age, 0.1, "common_age")
+    at_least(settings.class_width, 0.01, "class_width")
     is_fitted = method not in published.NAMES
-    refuse_unless(is_fitted, options, ["categorical", "folds", "group"], say("a method that is fitted"))
+    refuse_unless(is_fitted, settings, ["categorical", "folds", "group"], say("a method that is fitted"))
     if is_fitted:
-        column: str | None = one_target(book, options, say("dominant height"), *roles("site_targets"))
+        column: str | None = one_target(book, settings, say("dominant height"), *roles("site_targets"))
     else:
-        column = book.find(options.target, "target", *roles("site_targets"))
+        column = book.find(settings.target, "target", *roles("site_targets"))
     target = column or "dominant_height_m"
     unit = book.units.get(target) or "m"
     book.account.chose(say("dominant height"), column, unit)
     height = stand_heights(book, target, unit) if column else np.full(len(book), np.nan)
     study = None
     if is_fitted:
-        age = find_age(book, options, options.age, needed=True)
+        age = find_age(book, settings, settings.age, needed=True)
         study = set_up(
             book,
-            options,
+            settings,
             targets=[target],
             Y=height[:, None].copy(),
-            names=choose_inputs(book, options, [target], roles("site_inputs"), age),
+            names=choose_inputs(book, settings, [target], roles("site_inputs"), age),
             held_out=("plot", "tree", "stand"),
             folds=PAPER_FOLDS if method == "paper" else 5,
             aged=True,
             needs_age=True,
         )
-    inputs = study.inputs if study else _published_inputs(book, options, method, unit)
+    inputs = study.inputs if study else _published_inputs(book, settings, method, unit)
     X = study.X if study else read_inputs(inputs, book)
     plot = Key.of(book, [])
     if study:
         height = np.where(np.isin(np.arange(len(book)), study.problems[0].rows), height, np.nan)  # none that is wild
-        plot = series_of(book, study.samples.subject, X[:, 0], height, is_named=bool(options.plot))
+        plot = series_of(book, study.samples.subject, X[:, 0], height, is_named=bool(settings.plot))
 
-    base_ages = BaseAges.find(book, options, species_ages(options.base_ages))
+    base_ages = BaseAges.find(book, settings, species_ages(settings.base_ages))
     base = base_ages.read(book)
     base_ages.check(book, inputs[0].name, base)
-    if options.common_age:
-        check_base_age(book, inputs[0].name, options.common_age, "common_age")
+    if settings.common_age:
+        check_base_age(book, inputs[0].name, settings.common_age, "common_age")
     return Understood(
         method=method,
         target=target,
         unit=unit,
         inputs=inputs,
         stands=Stands(book=book, X=X, height=height, plot=plot, base_age=base, base_ages=base_ages),
-        common_age=float(options.common_age or base_ages.fixed or np.round(np.nanmedian(base))),
+        common_age=float(settings.common_age or base_ages.fixed or np.round(np.nanmedian(base))),
         study=study,
     )
 
 
 @single_threaded
-def fit(book: Fieldbook, options: Site) -> Findings:
-    read = understand(book, options)
+def fit(book: Fieldbook, settings: SiteSettings) -> Findings:
+    read = understand(book, settings)
     if read.study is None:
-        return _apply_published(read, options)
+        return _apply_published(read, settings)
     study, method, unit = read.study, read.method, read.unit
     (problem,) = study.problems
     remeasured = Remeasured.find(study, read.stands.plot)
@@ -125,10 +129,10 @@ def fit(book: Fieldbook, options: Site) -> Findings:
             )
         )
     others = _classical(problem, remeasured) | (
-        _paper(problem, RECIPE.overridden(options), searches) if method == "paper" else {}
+        _paper(problem, RECIPE.overridden(settings), searches) if method == "paper" else {}
     )
     plain = [*GUIDES, "guide-splines", *GADA]
-    comparison = compare(problem, method, others, estimators=options.candidates, finish=_rising(problem), plain=plain)
+    comparison = compare(problem, method, others, estimators=settings.candidates, finish=_rising(problem), plain=plain)
 
     chosen = _family(remeasured, comparison)
     projected = remeasured and remeasured.scores(comparison, chosen.name)
@@ -142,7 +146,7 @@ def fit(book: Fieldbook, options: Site) -> Findings:
     model = SiteModel(
         job="site",
         method=method,
-        seed=options.seed,
+        seed=settings.seed,
         inputs=study.inputs,
         outcomes=[replace(delivered, unit=unit)],
         aged=True,
@@ -157,10 +161,10 @@ def fit(book: Fieldbook, options: Site) -> Findings:
         headers=list(book.columns),
         pools_visits=True,
     )
-    model.class_width = options.class_width or summary.class_width(model, problem.X, problem.y)
+    model.class_width = settings.class_width or summary.class_width(model, problem.X, problem.y)
     found = conclude(study, [comparison], model, rows=model.rate(read.stands))
     found.warnings += cautions
-    found.sources = paths(options.base_ages)
+    found.sources = paths(settings.base_ages)
     for metres in (1, 2):
         limit = convert(np.array(metres), "m", unit)
         shares = {
@@ -283,17 +287,17 @@ def _guide_table(comparison: Comparison) -> pd.DataFrame:
     )
 
 
-def _published_inputs(book: Fieldbook, options: Site, method: str, unit: str) -> list[Input]:
+def _published_inputs(book: Fieldbook, settings: SiteSettings, method: str, unit: str) -> list[Input]:
     inputs = published.published(method, unit)[0]
-    given = book.named(options.inputs, "inputs")
+    given = book.named(settings.inputs, "inputs")
     if given and len(given) != len(inputs):
         message = "{@inputs} must name, in this order: {names}."
         raise DataError(say(message, names=", ".join(each.name for each in inputs)))
-    given = given or find_age(book, options, options.age, needed=True)
+    given = given or find_age(book, settings, settings.age, needed=True)
     return [*(replace(each, name=name) for each, name in zip(inputs, given, strict=False)), *inputs[len(given) :]]
 
 
-def _apply_published(read: Understood, options: Site) -> Findings:
+def _apply_published(read: Understood, settings: SiteSettings) -> Findings:
     """Nothing is fitted, so any number of rows will do, and every measured height is held out."""
     method, target, unit = read.method, read.target, read.unit
     X, height = read.stands.X, read.stands.height
@@ -322,11 +326,11 @@ def _apply_published(read: Understood, options: Site) -> Findings:
         interval, rmse = Interval.fit(observed, predicted), scores.rmse[0]
     relative = 1.645 * rmse / convert(np.mean(published.HEIGHTS), "m", unit)
     delivered = Outcome(target, unit, form, 0.0, UNBOUNDED, interval, rmse)
-    width = options.class_width or float(convert(np.array(2.0), "m", unit).round())
+    width = settings.class_width or float(convert(np.array(2.0), "m", unit).round())
     model = SiteModel(
         job="site",
         method=method,
-        seed=options.seed,
+        seed=settings.seed,
         inputs=read.inputs,
         outcomes=[delivered],
         aged=True,
@@ -349,7 +353,7 @@ def _apply_published(read: Understood, options: Site) -> Findings:
         [],
         [how],
         published.assumptions(),
-        sources=paths(options.base_ages),
+        sources=paths(settings.base_ages),
     )
     summary.add(found, model, read.stands, rows, observed)
     return found

@@ -12,13 +12,13 @@ from ...fieldbook.plots import nested
 from ...fieldbook.sizes import question_other_heights, stand_heights
 from ...fieldbook.tree_columns import unit_in_doubt
 from ...fieldbook.vocabulary import header, roles
-from ...options import Predict
+from ...modelling.inputs import read_inputs
 from ...saved import require
 from ...tables.units import convert, units_like
 from ...text import say
-from ..inputs import read_inputs
-from ..rows import Rows, with_interval
-from ..tabular.model import TableModel
+from ..common.rows import Rows, with_interval
+from ..common.settings import Predict
+from ..common.table_model import TableModel
 from .base_age import BaseAges
 from .curves import CompactFamily, Family, Heights, curves_of
 from .visits import drift, latest, pooled, series_of
@@ -39,7 +39,7 @@ class Stands:
 
 
 @dataclass
-class SiteModel(TableModel):
+class SiteModel(TableModel, tag="SiteModel"):
     family: Family | None  # from remeasurements; without it, a plot keeps its ratio to its site's curve
     plot: list[str]  # columns that tell which rows are visits to one plot
     base_ages: BaseAges

@@ -8,11 +8,11 @@ import pandas as pd
 
 from ...fieldbook.keys import Key
 from ...fieldbook.samples import measurement_years
+from ...modelling.compare import Comparison
 from ...validation.folds import ALL, CrossFit, cross_fit
 from ...validation.scores import FAR_WORSE, score_table
-from ..tabular.compare import Comparison
-from ..tabular.growth import GUIDES, Guide
-from ..tabular.study import Study
+from ..common.guides import GUIDES, Guide
+from ..common.study import Study
 from .curves import GADA, Anamorphic, CompactFamily, Family, curves_of
 from .remeasured import Pairs, fit_family
 

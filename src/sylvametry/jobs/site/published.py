@@ -7,9 +7,9 @@ import numpy as np
 
 from ...learners.coding import Coded, Coding, Plain
 from ...learners.forms import Form, Network
+from ...modelling.inputs import Input
 from ...tables.units import convert
 from ...text import Text, say
-from ..inputs import Input
 
 NAMES = ("published-2", "published-3", "published-8")
 HEIGHTS, RMSE = (8.0, 21.4), 1.9449  # metres; the second is the paper's own, on the plots it was fitted to

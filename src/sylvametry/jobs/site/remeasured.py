@@ -7,7 +7,7 @@ import numpy as np
 from ...learners.forms import NotEstimable
 from ...learners.nonlinear import least_squares
 from ...text import say
-from ..tabular.growth import Guide
+from ..common.guides import Guide
 from .curves import GADA, Envelope, Family, Gada, log_guide
 
 FEWEST_PLOTS, FEWEST_PAIRS, MOST_PAIRS, LONGEST_SPAN = 5, 8, 10_000, 20
@@ -67,7 +67,7 @@ def fit_family(name: str, pairs: Pairs) -> Family:
         raise NotEstimable(say("needs more remeasured plots"))
     rows = np.union1d(pairs.first, pairs.second)
     age, height = pairs.age[rows], pairs.height[rows]
-    guide = Guide.fit("hossfeld", age, height, belief=0.5)
+    guide = Guide.rough(age, height)
     if name in GADA:
         return _fit_gada(name, guide, pairs)
     u = log_guide(guide, age)

@@ -6,8 +6,8 @@ import pandas as pd
 from ...fieldbook.keys import repeated
 from ...text import say
 from ...validation.explain import background
-from ..findings import Findings
-from ..tabular.growth import round_ages
+from ..common.guides import round_ages
+from ..common.result import Findings
 from .curves import curves_of
 from .model import SiteModel, Stands
 

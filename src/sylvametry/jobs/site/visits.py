@@ -8,7 +8,7 @@ from ...fieldbook.keys import Key, per_row, repeated
 from ...fieldbook.plots import remark_on_restart
 from ...fieldbook.samples import measurement_years, unknown_classes
 from ...text import say
-from ..tabular.growth import Guide
+from ..common.guides import Guide
 from .curves import log_guide
 
 # A plot's standing among its peers fades as exp(-|log of the ratio of ages| / MEMORY). The value lies between
@@ -40,7 +40,7 @@ def series_of(book: Fieldbook, plot: Key, age: np.ndarray, height: np.ndarray, i
     measured = (age > 0) & (height > 0)
     if is_named or plot.groups_among(measured) < FEWEST_PLOTS:
         return plot
-    standing = np.log(height) - log_guide(Guide.fit("hossfeld", age[measured], height[measured], belief=0.5), age)
+    standing = np.log(height) - log_guide(Guide.rough(age[measured], height[measured]), age)
     rows = pd.DataFrame({"standing": np.where(measured, standing, np.nan), "planted": measurement_years(book) - age})
     if _are_visits(plot, rows):
         return plot

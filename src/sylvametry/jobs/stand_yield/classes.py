@@ -9,7 +9,7 @@ import pandas as pd
 from ...fieldbook.classes import holds_classes
 from ...tables import limits
 from ...text import say
-from ..tabular.study import Study
+from ..common.study import Study
 
 BINS = 4  # of a number
 MOST_CODES = 12  # A column with no more whole numbers than this holds codes, such as strata.

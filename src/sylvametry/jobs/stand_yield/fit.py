@@ -10,17 +10,19 @@ from ...fieldbook.book import Fieldbook
 from ...fieldbook.vocabulary import roles
 from ...learners.forms import Form
 from ...learners.members import MEMBERS
-from ...options import Yield
+from ...modelling.compare import compare
+from ...report.sentences import too_many_weights
+from ...settings.declaration import refuse_unless
 from ...tables.words import split_names
 from ...text import Setting, listed, one_of, say
-from ..findings import Findings, at_least, chosen_method, paths, refuse_unless, single_threaded
-from ..recipes import too_many_weights
-from ..tabular.compare import compare
-from ..tabular.conclude import conclude, outcome
-from ..tabular.model import TableModel
-from ..tabular.study import Study, choose_inputs, find_age, named_columns, one_target, read_targets, set_up
+from ...work import single_threaded
+from ..common.conclude import conclude, outcome
+from ..common.result import Findings, at_least, chosen_method, paths
+from ..common.study import Study, choose_inputs, find_age, named_columns, one_target, read_targets, set_up
+from ..common.table_model import TableModel
 from . import paper
 from .classes import Classes, classes_of
+from .settings import YieldSettings
 from .studies import STUDIES, Studies, covering_rows
 from .yield_table import yield_tables
 
@@ -35,36 +37,36 @@ class Understood:
     by: Classes | None  # those that the user asked to split the yield table by
 
 
-def wanted(options: Yield) -> list[str]:
-    return [*roles("yield_targets"), "age", *named_columns(options)]
+def wanted(settings: YieldSettings) -> list[str]:
+    return [*roles("yield_targets"), "age", *named_columns(settings)]
 
 
-def understand(book: Fieldbook, options: Yield) -> Understood:
-    method = chosen_method(options, [*MEMBERS, *paper.MODELS])
-    asked = STUDIES if options.studies == "all" else split_names(options.studies)
+def understand(book: Fieldbook, settings: YieldSettings) -> Understood:
+    method = chosen_method(settings, [*MEMBERS, *paper.MODELS])
+    asked = STUDIES if settings.studies == "all" else split_names(settings.studies)
     studies = [one_of(name, STUDIES, "studies") for name in asked]
-    at_least(options.draws, 1, "draws")
-    refuse_unless("samples" in studies, options, ["draws"], Setting("studies", "samples"))
-    target = one_target(book, options, say("yield"), *roles("yield_targets"))
-    age = find_age(book, options, options.age)
-    refuse_unless(age, options, ["by"], Setting("age"))
+    at_least(settings.draws, 1, "draws")
+    refuse_unless("samples" in studies, settings, ["draws"], Setting("studies", "samples"))
+    target = one_target(book, settings, say("yield"), *roles("yield_targets"))
+    age = find_age(book, settings, settings.age)
+    refuse_unless(age, settings, ["by"], Setting("age"))
     study = set_up(
         book,
-        options,
+        settings,
         targets=[target],
-        names=choose_inputs(book, options, [target], roles("yield_inputs"), age),
+        names=choose_inputs(book, settings, [target], roles("yield_inputs"), age),
         Y=read_targets(book, [target]),
         held_out=("plot", "stand", "tree"),
         folds=paper.FOLDS if method in paper.MODELS else 5,
         aged=bool(age),
     )
-    by = classes_of(study, book.column(options.by, "by")) if options.by else None
+    by = classes_of(study, book.column(settings.by, "by")) if settings.by else None
     return Understood(method=method, study=study, studies=studies, by=by)
 
 
 @single_threaded
-def fit(book: Fieldbook, options: Yield) -> Findings:
-    read = understand(book, options)
+def fit(book: Fieldbook, settings: YieldSettings) -> Findings:
+    read = understand(book, settings)
     method, study = read.method, read.study
     (problem,) = study.problems
     uses_paper = method in paper.MODELS
@@ -72,29 +74,33 @@ def fit(book: Fieldbook, options: Yield) -> Findings:
     models = paper.PaperModels(
         problem,
         study.inputs,
-        recipe.overridden(options) if method == "paper" else recipe,
-        paper.read_class_means(options.class_means, study.inputs),
+        recipe.overridden(settings) if method == "paper" else recipe,
+        paper.read_class_means(settings.class_means, study.inputs),
     )
 
     def fit_fold(name: str, fold: int) -> Form:
         return models.fit(name, problem.folds.training(fold))
 
     compared = (
-        paper.MODELS if method == "paper" else paper.MODELS[1:] if uses_paper or options.class_means is not None else ()
+        paper.MODELS
+        if method == "paper"
+        else paper.MODELS[1:]
+        if uses_paper or settings.class_means is not None
+        else ()
     )
     comparison = compare(
-        problem, method, {name: partial(fit_fold, name) for name in compared}, estimators=options.candidates
+        problem, method, {name: partial(fit_fold, name) for name in compared}, estimators=settings.candidates
     )
-    model = TableModel("yield", method, options.seed, study.inputs, [outcome(study, comparison)], problem.aged)
+    model = TableModel("yield", method, settings.seed, study.inputs, [outcome(study, comparison)], problem.aged)
     found = conclude(study, [comparison], model)
-    found.sources = paths(options.class_means)
+    found.sources = paths(settings.class_means)
     message = "Modelled {target} from {rows:,} rows with an overall average accuracy of {oaa:.0f}%."
     found.answer.insert(0, say(message, target=problem.target, rows=len(problem.y), oaa=found.scores.oaa[0]))
     if compared:
         found.tables |= models.tables()
     if method == "paper":
         found.warnings += too_many_weights(len(study.inputs), models.recipe.sizes[-1], len(problem.y))
-    found.tables |= {f"study_{name}": STUDIES[name](Studies(models, options.draws)) for name in read.studies}
+    found.tables |= {f"study_{name}": STUDIES[name](Studies(models, settings.draws)) for name in read.studies}
     _add_plan(found, study)
     _add_yield_table(found, study, model, read.by)
     return found

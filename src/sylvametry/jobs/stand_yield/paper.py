@@ -12,12 +12,12 @@ from ...fieldbook.vocabulary import class_code, header
 from ...learners.coding import Binned, Coded, Coding, Dummies, Lookup
 from ...learners.forms import Form, Network, NotEstimable
 from ...learners.linear import least_squares
+from ...modelling.inputs import Input
+from ...modelling.problem import Problem
+from ...modelling.recipes import Recipe
 from ...tables.table import Source
 from ...tables.words import label
 from ...text import DataError, say
-from ..inputs import Input
-from ..recipes import Recipe
-from ..tabular.study import Problem
 
 SETTINGS = {
     "trainer": "momentum",

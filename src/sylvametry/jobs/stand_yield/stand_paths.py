@@ -6,8 +6,8 @@ import numpy as np
 
 from ...fieldbook.vocabulary import roles
 from ...learners.linear import correlation_p
-from ..inputs import Input
-from ..tabular.growth import Guide
+from ...modelling.inputs import Input
+from ..common.guides import Guide
 
 FEWEST_ROWS, NARROW = 8, 1.3  # A class needs so many rows, and this ratio of old to young, for curves of its own.
 TREND_P = 0.01  # An input under an unknown header changes with age if its correlation is this sure.
@@ -58,5 +58,5 @@ class StandPaths:
         power = np.polyfit(np.log(age[positive]), np.log(value[positive]), 1)[0] if np.ptp(age[positive]) else 0.0
         if power <= 0 or each.role == "stems":  # Stems thin out, and do not start from zero.
             return own * (to[:, None] / own_age) ** power
-        guide = Guide.fit("hossfeld", age, value, belief=0.5)
+        guide = Guide.rough(age, value)
         return own * guide.at(to)[:, None] / guide.at(own_age)

@@ -9,10 +9,10 @@ import pandas as pd
 from ...learners.coding import Coding
 from ...learners.forms import NotEstimable
 from ...learners.members import rbf
+from ...modelling.compare import fit_member, prepare
 from ...text import say
 from ...validation.scores import accuracy
-from ...work import spread
-from ..tabular.compare import fit_member, prepare
+from ...work import parallel_map
 from .paper import MODELS, PaperModels
 
 HIDDEN = range(10, 101, 10)
@@ -96,13 +96,13 @@ class Studies:
 
     def hidden(self) -> pd.DataFrame:
         return pd.DataFrame(
-            spread(lambda size: {"hidden": size, **self._accuracy(size)}, HIDDEN, say("Studying the hidden size"))
+            parallel_map(lambda size: {"hidden": size, **self._accuracy(size)}, HIDDEN, say("Studying the hidden size"))
         )
 
     def rates(self) -> pd.DataFrame:
         grid = [{"learning_rate": rate, "momentum": momentum} for rate, momentum in product(RATES, MOMENTA)]
         return pd.DataFrame(
-            spread(lambda pair: pair | self._accuracy(None, **pair), grid, say("Studying the learning rate"))
+            parallel_map(lambda pair: pair | self._accuracy(None, **pair), grid, say("Studying the learning rate"))
         )
 
     def passes(self) -> pd.DataFrame:
@@ -115,7 +115,7 @@ class Studies:
                 **self._accuracy(None, max_epochs=count, max_fail=count + 1, validation_fraction=0),
             }
 
-        return pd.DataFrame(spread(run, counts.tolist(), say("Studying the passes")))
+        return pd.DataFrame(parallel_map(run, counts.tolist(), say("Studying the passes")))
 
     def samples(self) -> pd.DataFrame:
         """Accuracy by the number of training rows. The RBF network stands in for the default blend."""
@@ -139,7 +139,7 @@ class Studies:
                 oaa = np.nan
             return {"sample": kind, "plots": size, "candidate": name, "oaa": oaa}
 
-        runs = pd.DataFrame(spread(run, product(samples, [*MODELS, "rbf"]), say("Studying the sample size")))
+        runs = pd.DataFrame(parallel_map(run, product(samples, [*MODELS, "rbf"]), say("Studying the sample size")))
         return (
             runs.groupby(["sample", "candidate", "plots"], sort=False)
             .oaa.agg(test_oaa="mean", sd="std", draws="count")

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ...modelling.outcome import Outcome
 from ...text import say
 from ...validation.wild import beyond_gap
-from ..tabular.growth import Guide, round_ages
-from ..tabular.model import Outcome
-from ..tabular.study import Study
+from ..common.guides import Guide, round_ages
+from ..common.study import Study
 from .classes import Classes
 from .stand_paths import StandPaths, can_give_curves, growing_inputs
 
@@ -34,7 +34,7 @@ def yield_tables(study: Study, outcome: Outcome, classes: Classes | None) -> Yie
     ages = round_ages(age[usable].min(), age[usable].max())
     growing = [i for i in growing_inputs(study.inputs, X[usable]) if not _is_split_by(study, classes, i)]
     modelled = outcome.value(X)
-    standing = modelled / np.maximum(Guide.fit("hossfeld", age, modelled, belief=0.5).at(age), 1e-9)
+    standing = modelled / np.maximum(Guide.rough(age, modelled).at(age), 1e-9)
 
     def curve_of(rows: np.ndarray, is_own_level: bool) -> Guide:
         if is_own_level and can_give_curves(X[rows]):

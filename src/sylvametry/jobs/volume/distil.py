@@ -7,10 +7,10 @@ import numpy as np
 from ...learners.coding import NUMBER, Coded, Coding
 from ...learners.forms import Form
 from ...learners.network import NetworkRegressor
+from ...modelling.compare import Comparison, Fits, held_out
+from ...modelling.problem import Problem
 from ...text import say
-from ...work import spread
-from ..tabular.compare import Comparison, Fits, held_out
-from ..tabular.study import Problem
+from ...work import parallel_map
 
 SIZES, LESSONS, LARGEST = (11, 23), 3000, 900
 TOLERANCE = 0.01  # of held-out RMSE
@@ -20,7 +20,7 @@ def distil(comparison: Comparison, pixels: np.ndarray) -> None:
     """Deliver the first student that costs under 1% of held-out RMSE. The blend stays in the comparison."""
     problem, teachers = comparison.problem, comparison.fits["auto"]
     for size in SIZES:
-        taught = spread(
+        taught = parallel_map(
             partial(_student, problem, teachers, pixels, size),
             teachers,
             say("Distilling the blend for mapping"),

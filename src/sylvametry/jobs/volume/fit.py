@@ -10,19 +10,23 @@ import pandas as pd
 from ...fieldbook.book import Fieldbook
 from ...fieldbook.vocabulary import roles
 from ...learners.members import MEMBERS
-from ...options import Imagery, Volume
+from ...modelling.compare import Candidate, compare
+from ...modelling.problem import Problem
+from ...report.sentences import too_many_weights
+from ...settings.declaration import refuse_unless
+from ...settings.imagery import Imagery
 from ...tables.words import split_names
 from ...text import DataError, Setting, one_of, say
 from ...validation.folds import make_folds
 from ...validation.scores import accuracy
-from ..findings import Findings, at_least, chosen_method, refuse_unless, single_threaded
-from ..recipes import too_many_weights
-from ..tabular.compare import Candidate, compare
-from ..tabular.conclude import conclude, outcome
-from ..tabular.model import TableModel
-from ..tabular.study import Problem, Study, choose_inputs, named_columns, one_target, read_targets, set_up
+from ...work import single_threaded
+from ..common.conclude import conclude, outcome
+from ..common.result import Findings, at_least, chosen_method
+from ..common.study import Study, choose_inputs, named_columns, one_target, read_targets, set_up
+from ..common.table_model import TableModel
 from . import paper
 from .levelling import level_to_design
+from .settings import VolumeSettings
 
 if TYPE_CHECKING:
     from .survey import Survey
@@ -53,65 +57,65 @@ class Understood:
     points: np.ndarray | None  # each row's place, across and along
 
 
-def wanted(options: Volume) -> list[str]:
-    return [*roles("amounts"), *named_columns(options)]
+def wanted(settings: VolumeSettings) -> list[str]:
+    return [*roles("amounts"), *named_columns(settings)]
 
 
-def understand(book: Fieldbook, options: Volume) -> Understood:
-    method = chosen_method(options, [*MEMBERS, *paper.MODELS])
+def understand(book: Fieldbook, settings: VolumeSettings) -> Understood:
+    method = chosen_method(settings, [*MEMBERS, *paper.MODELS])
     uses_paper = method in paper.MODELS
-    has_rasters = options.paths("scene") or options.paths("raster") or options.dem or options.mask or options.zones
-    at_least(options.radius, 0, "radius")
-    at_least(options.visit_gap, 0, "visit_gap")
-    refuse_unless(has_rasters, options, MAP_SETTINGS, say("{@scene}, {@dem} or {@raster}"))
-    refuse_unless(uses_paper, options, ["generations", "fitness"], Setting("method", "paper"))
-    if options.screen is not None and not 0 < options.screen <= 1:
+    has_rasters = settings.paths("scene") or settings.paths("raster") or settings.dem or settings.mask or settings.zones
+    at_least(settings.radius, 0, "radius")
+    at_least(settings.visit_gap, 0, "visit_gap")
+    refuse_unless(has_rasters, settings, MAP_SETTINGS, say("{@scene}, {@dem} or {@raster}"))
+    refuse_unless(uses_paper, settings, ["generations", "fitness"], Setting("method", "paper"))
+    if settings.screen is not None and not 0 < settings.screen <= 1:
         message = "{setting} must be a p-value above 0 and up to 1, not {value}."
-        raise DataError(say(message, setting=Setting("screen"), value=options.screen))
-    target = one_target(book, options, say("volume"), *roles("amounts"))
+        raise DataError(say(message, setting=Setting("screen"), value=settings.screen))
+    target = one_target(book, settings, say("volume"), *roles("amounts"))
     Y = read_targets(book, [target])
     survey = None
     if has_rasters:
         from .survey import Survey
 
-        survey = Survey(book, options, target, Y[:, 0])
+        survey = Survey(book, settings, target, Y[:, 0])
         Y[~survey.occasion.rows] = np.nan
     study = set_up(
         book,
-        options,
+        settings,
         targets=[target],
         Y=Y,
-        names=survey.names if survey else choose_inputs(book, options, [target], roles("volume_inputs"), []),
+        names=survey.names if survey else choose_inputs(book, settings, [target], roles("volume_inputs"), []),
         held_out=("plot",),
         folds=paper.FOLDS if uses_paper else 5,
         every=survey is not None,
     )
     if survey:
         survey.settle_design(study)
-    points = survey.located.centres if survey else _coordinates(book, options)
+    points = survey.located.centres if survey else _coordinates(book, settings)
     return Understood(method=method, study=study, survey=survey, points=points)
 
 
 @single_threaded
-def fit(book: Fieldbook, options: Volume) -> Findings:
-    read = understand(book, options)
+def fit(book: Fieldbook, settings: VolumeSettings) -> Findings:
+    read = understand(book, settings)
     method, study, survey = read.method, read.study, read.survey
     uses_paper = method in paper.MODELS
     names = [each.name for each in study.inputs]
     (problem,) = study.problems
-    problem.screen = options.screen
+    problem.screen = settings.screen
     problem.ceiling = CEILING * problem.y.max() if problem.y.max() > 0 else problem.ceiling
 
-    counts = _generations(options)
-    kinds = list(FITNESS) if options.fitness == "both" else [one_of(options.fitness, FITNESS, "fitness")]
-    recipe = paper.RECIPE.overridden(options) if method == "paper" else paper.RECIPE
+    counts = _generations(settings)
+    kinds = list(FITNESS) if settings.fitness == "both" else [one_of(settings.fitness, FITNESS, "fitness")]
+    recipe = paper.RECIPE.overridden(settings) if method == "paper" else paper.RECIPE
 
     def others(on: Problem, names: list[str]) -> dict[str, Candidate]:
         return {
             name: partial(paper.Starts(on, recipe).fit, name, max(counts), kinds[0]) for name in names if uses_paper
         }
 
-    comparison = compare(problem, method, others(problem, [*paper.MODELS]), estimators=options.candidates)
+    comparison = compare(problem, method, others(problem, [*paper.MODELS]), estimators=settings.candidates)
     if survey and level_to_design(comparison, survey.weights[problem.rows]):
         message = "Plots stand for unequal areas, so the scores are weighted as they are."
         book.account.remark(say(message))
@@ -119,7 +123,7 @@ def fit(book: Fieldbook, options: Volume) -> Findings:
         from .distil import distil
 
         distil(comparison, survey.pixels(study.inputs))
-    model = TableModel("volume", method, options.seed, study.inputs, [outcome(study, comparison)], False)
+    model = TableModel("volume", method, settings.seed, study.inputs, [outcome(study, comparison)], False)
     found = conclude(study, [comparison], model, imagery=survey.region.predictors.kind if survey else "")
     blocked = read.points is not None and _in_blocks(problem, read.points[:, problem.rows])
     if blocked:
@@ -135,7 +139,7 @@ def fit(book: Fieldbook, options: Volume) -> Findings:
             "{rmse:.4g}."
         )
         found.validation.append(say(message, rmse=scores[method]))
-    if options.screen is not None:
+    if settings.screen is not None:
         kept = np.ptp(np.nan_to_num(problem.inputs(np.arange(len(problem.y)))), axis=0) > 0
         book.account.remark(
             say(
@@ -154,16 +158,16 @@ def fit(book: Fieldbook, options: Volume) -> Findings:
     return found
 
 
-def _generations(options: Volume) -> list[int]:
-    given = options.generations
+def _generations(settings: VolumeSettings) -> list[int]:
+    given = settings.generations
     counts = split_names(str(given) if isinstance(given, int) else given)
     if not counts or not all(count.isdigit() and int(count) for count in counts):
         raise DataError(say("{@generations} takes whole numbers, such as 100,200; not {value!r}.", value=given))
     return sorted({int(count) for count in counts})
 
 
-def _coordinates(book: Fieldbook, options: Volume) -> np.ndarray | None:
-    names = book.coordinates(options.x, options.y)
+def _coordinates(book: Fieldbook, settings: VolumeSettings) -> np.ndarray | None:
+    names = book.coordinates(settings.x, settings.y)
     return (
         np.array([book.numbers(name) for name in names])
         if names and all(book[name].numeric for name in names)

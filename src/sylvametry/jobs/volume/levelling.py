@@ -4,9 +4,9 @@ import numpy as np
 
 from ...learners.forms import Form, Rescaled
 from ...learners.members import MEMBERS
+from ...modelling.compare import Comparison
 from ...validation.folds import ALL
 from ...validation.scores import evenly_drawn
-from ..tabular.compare import Comparison
 
 ALIKE = 1.1  # the largest weight over the least, up to which a sample is as good as proportional
 STEPS = 5  # in which a shift makes up for the plots that it takes below zero

@@ -9,11 +9,11 @@ import pandas as pd
 
 from ...learners.coding import CIRCLE, NUMBER, Coded, Coding
 from ...learners.forms import Form
+from ...modelling.problem import Problem
+from ...modelling.recipes import Recipe
 from ...text import Text, say
 from ...validation.scores import accuracy, differs
-from ...work import spread
-from ..recipes import Recipe
-from ..tabular.study import Problem
+from ...work import parallel_map
 
 RECIPE = Recipe([10], 1, {"scale": (0, 1), "goal": 0.0001, "population": 50})
 FOLDS = 4  # The paper trains on 90 plots and tests 30.
@@ -56,7 +56,9 @@ class Starts:
                     form.predict(problem.X[problem.folds.held(task[2])])
                 ), time.perf_counter() - began
 
-            runs = dict(zip(tasks, spread(run, tasks, say("Comparing genetic, swarm and random starts")), strict=True))
+            runs = dict(
+                zip(tasks, parallel_map(run, tasks, say("Comparing genetic, swarm and random starts")), strict=True)
+            )
             squares = {name: np.zeros(len(held)) for name in MODELS}
             for count, name in product(counts, MODELS):
                 predicted, seconds = zip(*(runs[count, name, fold] for fold in folds), strict=True)

@@ -13,51 +13,52 @@ from ...fieldbook.keys import Key, categorical
 from ...fieldbook.occasions import choose_occasion
 from ...fieldbook.samples import read_samples
 from ...fieldbook.vocabulary import header, roles
-from ...options import Volume
+from ...mapping.draw import Drawn, draw_whole
+from ...mapping.mapper import DEM_UNITS, Mapper
+from ...mapping.region import Region
+from ...mapping.totals import DENSITIES, PER_PLOT, Sampled, total_up
+from ...modelling.compare import Comparison
+from ...modelling.inputs import Input, read_inputs
 from ...rasters.areas import is_vector
 from ...rasters.grid import parse_crs
 from ...rasters.plots import Coordinates, Located, whole_pixels
 from ...rasters.predictors import layer_names
+from ...settings.declaration import refuse_unless
 from ...tables.words import key, split_names
 from ...text import DataError, Setting, listed, one_of, say
 from ...validation.folds import ALL
-from ..findings import Findings, paths, refuse_unless
-from ..inputs import Input, read_inputs
-from ..mapping.draw import Drawn, draw_whole
-from ..mapping.mapper import DEM_UNITS, Mapper
-from ..mapping.region import Region
-from ..mapping.totals import DENSITIES, PER_PLOT, Sampled, total_up
-from ..tabular.compare import Comparison
-from ..tabular.model import TableModel
-from ..tabular.study import Study
-from ..tabular.wild_rows import lone_targets
+from ..common.result import Findings, paths
+from ..common.study import Study
+from ..common.table_model import TableModel
+from ..common.wild_rows import lone_targets
 from .roll import Roll
+from .settings import VolumeSettings
 
 PROBES = 20_000
 SMALL_VOLUME = 20  # A typical volume under this is as likely to be per plot as per hectare.
 
 
 class Survey:
-    def __init__(self, book: Fieldbook, options: Volume, target: str, values: np.ndarray) -> None:
+    def __init__(self, book: Fieldbook, settings: VolumeSettings, target: str, values: np.ndarray) -> None:
         """`values` are the target's, with NaN for any that it cannot have."""
         self.book = book
-        self.options = options
+        self.settings = settings
         self.target = target
         self.values = values.copy()
-        self.hectares = _plot_hectares(book, options, target)
-        coded = [name for name in layer_names(options) if header(name).role in roles("classes")]
-        self.region = Region.open(options, [*split_names(options.categorical), *coded], options.tasseled_cap)
+        self.hectares = _plot_hectares(book, settings, target)
+        coded = [name for name in layer_names(settings) if header(name).role in roles("classes")]
+        self.region = Region.open(settings, [*split_names(settings.categorical), *coded], settings.tasseled_cap)
         predictors = self.region.predictors
         book.account.remarks += predictors.remarks
-        self.names = self._layers(options.inputs, "inputs") or predictors.names
+        self.names = self._layers(settings.inputs, "inputs") or predictors.names
         if target in predictors.names:
             raise DataError(say("{names} cannot be both a target and an input.", names=target))
-        places = _places(book, options)
-        self.located = Located.find(places, options, predictors.grid)
+        places = _places(book, settings)
+        self.located = Located.find(places, settings, predictors.grid)
         book.account.remarks += self.located.remarks
-        self.plot = read_samples(book, options, ("plot",)).plot
-        self.occasion = choose_occasion(book, self.plot, self._spots(places), np.isfinite(values), options)
-        self._add_predictors([*self._layers(options.categorical, "categorical"), *coded])
+        self.plot = read_samples(book, settings, ("plot",)).plot
+        self.occasion = choose_occasion(book, self.plot, self._spots(places), np.isfinite(values), settings)
+        self._add_predictors([*self._layers(settings.categorical, "categorical"), *coded])
 
     def _spots(self, places: Path | Coordinates) -> Key:
         """Which rows lie at one place. A message names such rows by their plot, or else by their coordinates."""
@@ -96,7 +97,7 @@ class Survey:
             occasion=self.occasion,
             typed=np.isfinite(book.numbers(self.target)),
             possible=np.isfinite(self.values),
-            wild=lone_targets(np.where(self.occasion.rows, self.values, np.nan)) & (not self.options.keep_wild),
+            wild=lone_targets(np.where(self.occasion.rows, self.values, np.nan)) & (not self.settings.keep_wild),
             placed=self.placed,
             on_image=self.on_image,
             has_inputs=self.has_inputs,
@@ -105,7 +106,7 @@ class Survey:
         self.inside = area.at(*whole_pixels(self.located.centres)) >= 0 if area else self.on_image
         book.account.note(fitted & ~self.inside, say("outside the area: trains the model, but is not in the totals"))
         sample = Sample(drawn=self.occasion.rows, measured=self.roll.measured, wanted=fitted & self.inside)
-        self.stated = read_design(book, sample, study.samples.held_out, self.target, self.options)
+        self.stated = read_design(book, sample, study.samples.held_out, self.target, self.settings)
 
     @property
     def weights(self) -> np.ndarray:
@@ -125,7 +126,7 @@ class Survey:
         model.plot_hectares = self.hectares
         extent = self.region.extent
         mapper = Mapper(
-            model, self.region, self.options.intervals, None, min(PROBES / (extent.width * extent.height), 1)
+            model, self.region, self.settings.intervals, None, min(PROBES / (extent.width * extent.height), 1)
         )
         found.scratch = tempfile.TemporaryDirectory(prefix="sylvametry-")
         try:
@@ -143,7 +144,7 @@ class Survey:
         found.views["plots"] = self.located.centres
         found.answer[:0] = [*mapped.answer, *filter(None, [self.occasion.description, self.stated.description])]
         found.warnings += [*self.roll.left_out(self.book, self.plot, inside), *mapped.warnings]
-        found.sources += [*self.region.files, *filter(Path.exists, paths(self.options.strata))]
+        found.sources += [*self.region.files, *filter(Path.exists, paths(self.settings.strata))]
 
     def _sampled(self, comparison: Comparison, drawn: Drawn, inside: np.ndarray) -> Sampled:
         problem, zones, hectares = comparison.problem, self.region.zones, self.hectares or 1
@@ -168,12 +169,12 @@ class Survey:
         )
 
 
-def _places(book: Fieldbook, options: Volume) -> Path | Coordinates:
+def _places(book: Fieldbook, settings: VolumeSettings) -> Path | Coordinates:
     """The file of the plots' shapes, or else their coordinates."""
     path = book.table.path
-    if path and is_vector(path) and not options.x:
+    if path and is_vector(path) and not settings.x:
         return path
-    names = book.coordinates(options.x, options.y, bool(options.crs) and parse_crs(options.crs).is_geographic)
+    names = book.coordinates(settings.x, settings.y, bool(settings.crs) and parse_crs(settings.crs).is_geographic)
     if names is None:
         message = "No columns for the coordinates; found {found}. Name them with {@x} and {@y}."
         raise DataError(say(message, found=listed(book.columns, 40)))
@@ -182,15 +183,15 @@ def _places(book: Fieldbook, options: Volume) -> Path | Coordinates:
     return Coordinates(names, book.numbers(across), book.numbers(along), book.role(across) == "longitude")
 
 
-def _plot_hectares(book: Fieldbook, options: Volume, target: str) -> float | None:
+def _plot_hectares(book: Fieldbook, settings: VolumeSettings, target: str) -> float | None:
     """The plots' area if the target is per plot; None if it is per unit of area, or is no amount at all."""
-    unit, per = book.units[target], options.per and one_of(options.per, ("ha", "plot"), "per")
+    unit, per = book.units[target], settings.per and one_of(settings.per, ("ha", "plot"), "per")
     if per == "ha" and unit not in DENSITIES:
         book.units[target] = f"{unit}/ha" if f"{unit}/ha" in DENSITIES else "ha"
     if per == "ha" or (per is None and unit and unit not in PER_PLOT):
-        refuse_unless(False, options, ["plot_area"], Setting("per", "plot"))
+        refuse_unless(False, settings, ["plot_area"], Setting("per", "plot"))
         return None
-    plots = read_plot_areas(book, options.plot_area)
+    plots = read_plot_areas(book, settings.plot_area)
     areas = plots.hectares if plots else None
     if per is None and unit is None:
         values = book.numbers(target)

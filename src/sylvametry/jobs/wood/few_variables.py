@@ -8,17 +8,17 @@ import pandas as pd
 from ...learners.coding import Coding
 from ...learners.members import splines
 from ...learners.stepwise import StepwiseSelector
-from ...options import Wood
+from ...modelling.compare import fit_member, prepare
+from ...modelling.problem import Problem
 from ...validation.folds import ALL
-from ...validation.scores import mean_error
-from ..tabular.compare import fit_member, prepare
-from ..tabular.study import Problem
+from ...validation.scores import cluster_standard_error
+from .settings import WoodSettings
 
 MOST_VARIABLES, MOST_ROWS = 8, 5000
 NEAR_BEST = 1.05
 
 
-def few_variables(problem: Problem, names: list[str], options: Wood) -> tuple[pd.DataFrame, pd.DataFrame]:
+def few_variables(problem: Problem, names: list[str], settings: WoodSettings) -> tuple[pd.DataFrame, pd.DataFrame]:
     """An additive model's error on the first 1, 2, … variables of a forward search, and how often each is picked."""
     folds, most = problem.folds, min(MOST_VARIABLES, len(names))
     predicted, picked, orders = np.zeros((most, len(problem.y))), np.zeros(len(names), int), {}
@@ -32,7 +32,7 @@ def few_variables(problem: Problem, names: list[str], options: Wood) -> tuple[pd
             continue
         picked[
             np.unique(
-                coding.owners[StepwiseSelector(p_enter=options.enter, p_remove=options.remove).fit(Z, y).selected_]
+                coding.owners[StepwiseSelector(p_enter=settings.enter, p_remove=settings.remove).fit(Z, y).selected_]
             )
         ] += 1
         for count in range(1, most + 1):
@@ -49,7 +49,8 @@ def few_variables(problem: Problem, names: list[str], options: Wood) -> tuple[pd
             "variables": np.arange(1, most + 1),
             "added": [names[i] for i in orders[ALL][:most]],
             "rmse": rmse,
-            "rmse_se": [mean_error(row, folds.groups[folds.scored]) for row in squares] / (2 * rmse + 1e-300),
+            "rmse_se": [cluster_standard_error(row, folds.groups[folds.scored]) for row in squares]
+            / (2 * rmse + 1e-300),
             "enough": np.arange(most) == np.argmax(rmse <= NEAR_BEST * rmse.min()),
         }
     )

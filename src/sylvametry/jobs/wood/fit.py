@@ -8,18 +8,19 @@ import pandas as pd
 from ...fieldbook.book import Fieldbook
 from ...fieldbook.vocabulary import roles
 from ...learners.members import MEMBERS, grnn
-from ...options import Wood
+from ...modelling.by_class import class_of, cut_points
+from ...modelling.compare import Comparison, compare
+from ...modelling.inputs import Input
+from ...settings.declaration import refuse_unless
 from ...text import DataError, Setting, listed, one_of, say
-from ...work import spread
-from ..findings import Findings, at_least, chosen_method, refuse_unless, single_threaded
-from ..inputs import Input
-from ..tabular.compare import Comparison, compare
-from ..tabular.conclude import conclude, outcome
-from ..tabular.model import TableModel
-from ..tabular.positions import class_of, cut_points
-from ..tabular.study import Study, choose_inputs, customary, named_columns, read_targets, set_up
+from ...work import parallel_map, single_threaded
+from ..common.conclude import conclude, outcome
+from ..common.result import Findings, at_least, chosen_method
+from ..common.study import Study, choose_inputs, customary, named_columns, read_targets, set_up
+from ..common.table_model import TableModel
 from . import paper
 from .few_variables import few_variables
+from .settings import WoodSettings
 
 WOOD_MEMBERS = {**MEMBERS, "grnn": grnn}
 TREND_CLASSES = 15
@@ -34,31 +35,31 @@ class Understood:
     start: list[int]  # those from which one more stepwise search starts
 
 
-def wanted(options: Wood) -> list[str]:
-    return ["wood_property", "anatomy", *named_columns(options)]
+def wanted(settings: WoodSettings) -> list[str]:
+    return ["wood_property", "anatomy", *named_columns(settings)]
 
 
-def understand(book: Fieldbook, options: Wood) -> Understood:
-    method = chosen_method(options, [*WOOD_MEMBERS, *paper.MODELS], has_network=False)
+def understand(book: Fieldbook, settings: WoodSettings) -> Understood:
+    method = chosen_method(settings, [*WOOD_MEMBERS, *paper.MODELS], has_network=False)
     uses_paper = method in paper.MODELS
-    at_least(options.bins, 2, "bins")
-    at_least(options.spread, 1e-6, "spread")
-    refuse_unless(uses_paper, options, ["bins", "spread", "start"], Setting("method", "paper"))
-    if not 0 < options.enter <= options.remove <= 1:
+    at_least(settings.bins, 2, "bins")
+    at_least(settings.spread, 1e-6, "spread")
+    refuse_unless(uses_paper, settings, ["bins", "spread", "start"], Setting("method", "paper"))
+    if not 0 < settings.enter <= settings.remove <= 1:
         raise DataError(say("{@enter} and {@remove} are p-values, and the first may not exceed the second."))
-    asked = book.named(options.inputs, "inputs")
+    asked = book.named(settings.inputs, "inputs")
     customary_targets = [name for name in customary(book, ["wood_property"]) if name not in asked]
-    targets = book.named(options.target, "target") or customary_targets
+    targets = book.named(settings.target, "target") or customary_targets
     targets = targets or [book.need(None, "target", say("wood properties"))]
-    position = book.find(options.position, "position", "position")
-    names = choose_inputs(book, options, targets, roles("wood_inputs"), [])
+    position = book.find(settings.position, "position", "position")
+    names = choose_inputs(book, settings, targets, roles("wood_inputs"), [])
     if uses_paper and position and position not in [*names, *targets]:
         names.append(position)
     Y = read_targets(book, targets)
-    study = set_up(book, options, targets=targets, Y=Y, names=names, held_out=("tree", "plot"), folds=5)
+    study = set_up(book, settings, targets=targets, Y=Y, names=names, held_out=("tree", "plot"), folds=5)
     book.account.chose(say("radial position"), position)
 
-    start = [names.index(one_of(name, names, "start")) for name in book.named(options.start, "start")]
+    start = [names.index(one_of(name, names, "start")) for name in book.named(settings.start, "start")]
     if method == "paper-key-start" and not start:
         raise DataError(say("{setting} needs {other}.", setting=Setting("method", method), other=Setting("start")))
     anatomy = [i for i, name in enumerate(names) if name != position or name in asked] or [0]
@@ -66,8 +67,8 @@ def understand(book: Fieldbook, options: Wood) -> Understood:
 
 
 @single_threaded
-def fit(book: Fieldbook, options: Wood) -> Findings:
-    read = understand(book, options)
+def fit(book: Fieldbook, settings: WoodSettings) -> Findings:
+    read = understand(book, settings)
     method, study, position = read.method, read.study, read.position
     uses_paper = method in paper.MODELS
     names = [each.name for each in study.inputs]
@@ -76,7 +77,7 @@ def fit(book: Fieldbook, options: Wood) -> Findings:
         paper.PaperModels(
             problem,
             study.inputs,
-            options,
+            settings,
             names.index(position) if position in names else None,
             read.anatomy,
             read.start,
@@ -84,18 +85,18 @@ def fit(book: Fieldbook, options: Wood) -> Findings:
         for problem in study.problems
     ]
     comparisons = [
-        compare(each.problem, method, each.candidates() if uses_paper else {}, WOOD_MEMBERS, options.candidates)
+        compare(each.problem, method, each.candidates() if uses_paper else {}, WOOD_MEMBERS, settings.candidates)
         for each in papers
     ]
     model = TableModel(
-        "wood", method, options.seed, study.inputs, [outcome(study, each) for each in comparisons], False
+        "wood", method, settings.seed, study.inputs, [outcome(study, each) for each in comparisons], False
     )
     found = conclude(study, comparisons, model)
     samples = len(study.folds.of_row)
     found.answer.insert(0, say("Modelled {targets} from {count:,} samples.", targets=listed(targets), count=samples))
 
-    few = spread(
-        lambda problem: few_variables(problem, names, options),
+    few = parallel_map(
+        lambda problem: few_variables(problem, names, settings),
         study.problems,
         say("Finding the variables worth measuring"),
     )
@@ -104,17 +105,17 @@ def fit(book: Fieldbook, options: Wood) -> Findings:
     )
     found.tables["components"] = max(papers, key=lambda each: len(each.problem.y)).components()
     if position:
-        _add_trends(found, book, position, study, options)
+        _add_trends(found, book, position, study, settings)
     if uses_paper:
         _add_paper(found, papers, comparisons)
     return found
 
 
-def _add_trends(found: Findings, book: Fieldbook, position: str, study: Study, options: Wood) -> None:
+def _add_trends(found: Findings, book: Fieldbook, position: str, study: Study, settings: WoodSettings) -> None:
     each = Input.describe(
         book,
         position,
-        position in book.named(options.categorical, "categorical"),
+        position in book.named(settings.categorical, "categorical"),
         np.ones(len(book), bool),
     )
     at = each.values(book, position)

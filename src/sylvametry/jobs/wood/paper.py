@@ -10,13 +10,13 @@ from ...learners.coding import Coded, Coding
 from ...learners.forms import Form, NotEstimable
 from ...learners.smoothing import KernelMean, principal_components
 from ...learners.stepwise import DIRECTIONS, StepwiseSelector
-from ...options import Wood
+from ...modelling.by_class import ByPosition, class_of, cut_points
+from ...modelling.compare import Candidate, Comparison
+from ...modelling.inputs import Input
+from ...modelling.problem import Problem
 from ...text import say
 from ...validation.folds import ALL
-from ..inputs import Input
-from ..tabular.compare import Candidate, Comparison
-from ..tabular.positions import ByPosition, class_of, cut_points
-from ..tabular.study import Problem
+from .settings import WoodSettings
 
 MODELS = ("paper", "paper-by-position", *(f"paper-key-{way}" for way in (*DIRECTIONS, "start")))
 THIN_ROWS, THIN_TREES = 8, 3
@@ -26,7 +26,7 @@ THIN_ROWS, THIN_TREES = 8, 3
 class PaperModels:
     problem: Problem
     inputs: list[Input]
-    options: Wood
+    settings: WoodSettings
     position: int | None
     anatomy: list[int]  # the inputs that the networks see
     start: list[int]
@@ -45,13 +45,13 @@ class PaperModels:
 
     def _overall(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Form:
         coding, Z = self._coded(X)
-        return Coded(coding, KernelMean.fit(Z, principal_components(Z)[0], y, groups, self.options.spread))
+        return Coded(coding, KernelMean.fit(Z, principal_components(Z)[0], y, groups, self.settings.spread))
 
     def _edges(self) -> np.ndarray:
         assert self.position is not None
         return cut_points(
             self.problem.X[:, self.position],
-            None if self.problem.kinds[self.position] > 0 else self.options.bins,
+            None if self.problem.kinds[self.position] > 0 else self.settings.bins,
         )
 
     def _by_position(self, fold: int) -> Form:
@@ -71,7 +71,7 @@ class PaperModels:
         coding, Z = self._coded(X)
         start = np.flatnonzero(np.isin(coding.owners, self.start)).tolist() if way == "start" else None
         selector = StepwiseSelector(
-            "both" if start else way, start=start, p_enter=self.options.enter, p_remove=self.options.remove
+            "both" if start else way, start=start, p_enter=self.settings.enter, p_remove=self.settings.remove
         )
         return coding, Z, selector.fit(Z, y)
 
@@ -81,7 +81,7 @@ class PaperModels:
         _, y, groups = self.problem.part(fold)
         is_key = selector.get_support()
         projection = principal_components(Z * is_key)[0] * is_key[:, None]  # all zeros, if it picks none
-        return Coded(coding, KernelMean.fit(Z, projection, y, groups, self.options.spread))
+        return Coded(coding, KernelMean.fit(Z, projection, y, groups, self.settings.spread))
 
     def key_variables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Each search's combination on all samples, and its steps."""

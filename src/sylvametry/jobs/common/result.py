@@ -1,0 +1,155 @@
+"""What a job hands back: its tables by name, its figures, its report, and its files."""
+
+import os
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+
+import pandas as pd
+
+from ...fieldbook.book import Fieldbook
+from ...modelling.assessment import Assessment
+from ...report import page
+from ...report.blocks import Section, Summary
+from ...tables.outputs import staged_folder
+from ...tables.write import SHEET_ROWS, write_table
+from ...text import Text, say
+from ...work import monitor, warning_unwatched
+from .job import Job
+from .model import Model
+from .rows import Rows
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+OwnModel = TypeVar("OwnModel", bound=Model, covariant=True)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Result:
+    """What a job found. Each of a job's fields that is a DataFrame is one of its `tables`, and is saved as a file."""
+
+    job: ClassVar[Job]
+    rows_file: ClassVar[str] = "predictions"  # the name under which the table's own rows are saved
+
+    rows: Rows
+    cautions: list[Text] = field(default_factory=list)  # what reading the data gave cause to warn of
+    sources: list[Path] = field(default_factory=list)  # files read, besides the table
+
+    def summary(self) -> Summary:
+        """The findings in sentences."""
+        raise NotImplementedError
+
+    def sections(self) -> list[Section]:
+        """The body of the report."""
+        raise NotImplementedError
+
+    @property
+    def book(self) -> Fieldbook:
+        return self.rows.book
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that this run has, by name. Each is an attribute too."""
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
+
+    @property
+    def warnings(self) -> list[Text]:
+        return [*self.cautions, *self.summary().warnings]
+
+    @property
+    def notes(self) -> list[Text]:
+        """Warnings, what was understood about the table, and the rows that were excluded or flagged, by reason."""
+        return [*self.warnings, *self.book.account.remarks, *self.book.account.note_lines()]
+
+    @cached_property
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's matplotlib figures, by name."""
+        return page.figures(self.sections())
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.summary().answer, *self.warnings, *self.book.account.note_lines()])
+
+    def _repr_html_(self) -> str:
+        account = self.book.account
+        return page.card(self._heading(), [*account.remarks, *account.note_lines()], list(self._files()))
+
+    def report(self, language: str = "en") -> str:
+        """The report, as one HTML document. `language` is "en" or "zh"."""
+        return page.document(self._heading(), self.sections(), language)
+
+    def save(self, folder: str | os.PathLike[str], *, language: str = "en", xlsx: bool = False) -> list[Path]:
+        """Write every output. Those of this job's earlier run are replaced together, or not at all."""
+        inputs = [path for path in (self.book.table.path, *self.sources) if path]
+        with warning_unwatched(), staged_folder(Path(folder), inputs, job=self.job.name) as stage:
+            write_table(self.rows.for_file(), stage / f"{self.rows_file}.csv")
+            for name, table in self._files().items():
+                write_table(table, stage / f"{name}.csv")
+            if xlsx:
+                _write_workbooks({self.rows_file: self.rows.frame(), **self._files()}, stage)
+            self.write_other_files(stage)
+            (stage / "report.html").write_text(self.report(language), encoding="utf-8")
+            return sorted(Path(folder, path.name) for path in stage.iterdir())
+
+    def write_other_files(self, folder: Path) -> None:
+        """Write whatever is neither a table nor the report."""
+
+    def _files(self) -> dict[str, pd.DataFrame]:
+        return self.tables
+
+    def _source(self) -> Text:
+        path = self.book.table.path
+        return say("{name} · {rows:,} rows", name=path.name if path else "DataFrame", rows=len(self.book))
+
+    def _heading(self) -> page.Heading:
+        answer = self.summary().answer
+        return page.Heading(title=self.job.title, source=self._source(), answer=answer, warnings=self.warnings)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Fitted(Result, Generic[OwnModel]):
+    """The result of a job that fits a model."""
+
+    model: OwnModel
+    assessment: Assessment
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Every input row and column, in order, with predictions, 90% intervals and notes."""
+        return self.rows.frame()
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """Each candidate's held-out scores, with the delivered one first."""
+        return self.assessment.scores
+
+    @property
+    def held_out(self) -> pd.DataFrame:
+        """Each scored row's position and fold, its observed value, and every candidate's held-out prediction."""
+        return self.assessment.held_out
+
+    def write_other_files(self, folder: Path) -> None:
+        (folder / "model.json").write_text(self.model.dumps(), encoding="utf-8")
+
+    def _files(self) -> dict[str, pd.DataFrame]:
+        return {"scores": self.scores, **self.tables}
+
+    def _source(self) -> Text:
+        message = "{table} · method {method} · seed {seed}"
+        return say(message, table=super()._source(), method=self.model.method, seed=self.model.seed)
+
+
+def _write_workbooks(tables: dict[str, pd.DataFrame], folder: Path) -> None:
+    for name, table in tables.items():
+        if len(table) > SHEET_ROWS:
+            message = "{name}.csv has {rows:,} rows, more than a sheet holds, so there is no {name}.xlsx."
+            monitor().notice(say(message, name=name, rows=len(table)))
+        else:
+            write_table(table, folder / f"{name}.xlsx")
+
+
+def paths(*sources: object) -> list[Path]:
+    """Those of the settings that name files."""
+    return [Path(source) for source in sources if isinstance(source, str | os.PathLike)]

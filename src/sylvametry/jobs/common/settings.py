@@ -1,0 +1,68 @@
+"""The settings that several jobs have, and those of applying a saved model."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ...settings.declaration import Column, Columns, Pairs, SideTable, setting
+from ...settings.fitting import Fit
+from ...settings.tables import TreeReading
+from ...text import say
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tabular(Fit):
+    """For a table with one row to each plot or sample."""
+
+    target: Column = setting(say("Target"), "Column to predict. Rows where it is blank are predicted, not trained on.")
+    inputs: Columns = setting(say("Inputs"), "Columns to predict from. Default: those with customary names.")
+    categorical: Columns = setting(say("Inputs that are classes"), "Those of the inputs that are classes.")
+    keep_wild: bool = setting(
+        say("Keep rows that are far from all others"),
+        "Fit to a row even if its target or age is far beyond all the others.",
+        default=False,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summing(TreeReading):
+    """How a tree list is summed to plots."""
+
+    dominant_rule: Literal["thickest", "tallest", "leading", "marked"] = setting(
+        say("Dominant trees"),
+        "A plot's dominant height is that of the 100 thickest or tallest trees per hectare, of three dominants of each "
+        "of the two leading species, or of the trees marked as dominant.",
+        default="thickest",
+        choices={
+            "thickest": say("thickest"),
+            "tallest": say("tallest"),
+            "leading": say("of the two leading species"),
+            "marked": say("those marked as dominant"),
+        },
+    )
+    volume_equations: SideTable = setting(
+        say("Volume equations (species, a, b, c)"), "Table of species, a, b and c for volume [m³] = a·D[cm]^b·H[m]^c."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predict(TreeReading):
+    species: Columns = setting(  # type: ignore[assignment]
+        say("Species"), "Column of species; for a site model, that of the leading species or those of the leading two."
+    )
+    inputs: Pairs = setting(
+        say("Columns for the model's inputs"),
+        "Columns for those of the model's inputs that the table heads otherwise, in order or as INPUT=COLUMN.",
+        hint="elevation=ALT",
+    )
+    categorical: Columns = setting(None, "Those inputs that are classes, as they were in training.")
+    age: Column = setting(say("Age"), "Column of ages.")
+    target: Column = setting(
+        say("Dominant height, for a site model"), "For a site model: column of measured dominant heights."
+    )
+    base_age: float | None = setting(
+        say("Base age (years)"), "For a site model: one base age, in years, for every plot.", least=0.1
+    )
+    composition: Column = setting(say("Species composition"), "For a site model: column of composition strings.")
+    shares: Columns = setting(
+        say("Their shares"), "For a site model: columns of the basal-area shares of the two leading species."
+    )

@@ -1,0 +1,17 @@
+"""What a map is made from: anything that gives outputs from named inputs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ..modelling.domain import Domain
+from ..modelling.inputs import Input
+from ..modelling.outcome import Outcome
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predictor:
+    inputs: list[Input]  # each is matched to a layer by its name
+    outputs: list[Outcome]  # each is mapped under the name of its target
+    domain: Domain
+    constants: Mapping[str, float] = field(default_factory=dict)  # inputs that need no layer, with their values
+    plot_hectares: float | None = None  # where the outputs are per plot, and are to be mapped per hectare

@@ -1,0 +1,1 @@
+"""Pure forestry on arrays and frames."""

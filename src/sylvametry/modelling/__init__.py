@@ -1,0 +1,1 @@
+"""Compare, blend and explain models of a table."""
