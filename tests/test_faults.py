@@ -139,7 +139,7 @@ import sylvametry.__main__
 """
 
 
-@pytest.mark.parametrize("module", ["cyclopts", "sylvametry.options", "numpy", "pandas"])
+@pytest.mark.parametrize("module", ["cyclopts", "sylvametry.jobs.registry", "numpy", "pandas"])
 def test_ctrl_c_during_start_up_shows_no_traceback(tmp_path, module):
     command = [sys.executable, "-c", INTERRUPTED_IMPORT, "height", module]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

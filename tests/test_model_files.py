@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import json
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 
 import sylvametry
 from sylvametry import DataError
-from sylvametry.saved import Saved
+from sylvametry.saved import KEY, Saved, decode, encode
 
 KEPT = sorted(Path(__file__).with_name("models").glob("*.json.gz"))
 
@@ -52,12 +53,34 @@ def test_kept_models_open_whole(path, tmp_path):
 
 def test_every_kind_of_part_is_kept_in_some_model(sites, heights):
     texts = "".join(kept(path)[0] for path in KEPT)
-    concrete = [
-        name
-        for name, kind in Saved.kinds.items()
-        if name[0] != "_" and (not kind.__subclasses__() or name == "TableModel")
-    ]
-    assert [name for name in concrete if f'"type":"{name}"' not in texts] == []
+    own = [tag for tag, kind in Saved.kinds.items() if kind.__module__.startswith("sylvametry.")]
+    assert [tag for tag in own if f'"type":"{tag}"' not in texts] == []
+
+
+def test_two_parts_cannot_share_a_tag(heights):
+    with pytest.raises(TypeError, match="cannot have the tag 'HeightModel'"):
+
+        class Other(Saved, tag="HeightModel"):
+            pass
+
+
+def test_a_part_with_no_tag_of_its_own_is_not_saved(heights):
+    class Untagged(type(heights.model.diameters)):
+        pass
+
+    with pytest.raises(TypeError, match="has no tag"):
+        encode(Untagged("dbh", "number"))
+
+
+def test_a_part_may_gain_a_field_and_change_its_names():
+    @dataclass
+    class Renamed(Saved, tag="test part"):
+        variance: float = field(metadata={KEY: "doubt"})
+        weights: list[float] = field(default_factory=list)
+
+    older = {"type": "test part", "doubt": 2.0}
+    assert decode(older, Saved) == Renamed(2.0, [])
+    assert encode(Renamed(2.0, [])) == older | {"weights": []}
 
 
 @pytest.mark.parametrize(

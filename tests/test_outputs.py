@@ -17,7 +17,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sylvametry import api, load
+from sylvametry import load
+from sylvametry.jobs.common import result
 from sylvametry.tables import write
 from sylvametry.tables.outputs import staged_file, staged_folder
 from sylvametry.work import Monitor, watched
@@ -203,7 +204,7 @@ def test_files_are_made_in_a_folder_with_the_usual_rights(tmp_path):
 
 
 def test_a_table_too_long_for_a_sheet_costs_only_its_workbook(cli, heights, trees, tmp_path, monkeypatch):
-    for module in (api, write):
+    for module in (result, write):
         monkeypatch.setattr(module, "SHEET_ROWS", len(trees) - 1)
     notices = []
     with watched(Monitor(notice=notices.append)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from enum import Enum, auto
 from numbers import Integral, Real
 from os import PathLike
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, ForwardRef, Literal, Union, get_args, get_origin
 
 from ..text import DataError, Setting, Text, one_of, say
 
@@ -59,6 +59,12 @@ class Declared(Description):
     name: str
     default: Any
     kind: Kind
+    annotation: Any
+
+    def takes(self, container: type) -> bool:
+        """Whether its type allows a `Sequence`, a `Mapping`, or the DataFrame that a `ForwardRef` names."""
+        union = get_args(self.annotation)[0] if get_origin(self.annotation) is Annotated else self.annotation
+        return any(container in (get_origin(part), type(part)) for part in get_args(union))
 
 
 def setting(
@@ -103,7 +109,9 @@ def _declared(own: Any) -> Declared:
     literals = [part for part in (own.type, *get_args(own.type)) if get_origin(part) is Literal]
     choices = {value: value for part in literals for value in get_args(part)} | described["choices"]
     kind = Kind.CHOICE if choices else _kind(own.type)
-    return Declared(**described | {"choices": choices}, name=own.name, default=own.default, kind=kind)
+    return Declared(
+        **described | {"choices": choices}, name=own.name, default=own.default, kind=kind, annotation=own.type
+    )
 
 
 def _kind(annotation: Any) -> Kind:
@@ -116,13 +124,31 @@ def _kind(annotation: Any) -> Kind:
 def _checked(each: Declared, value: Any) -> Any:
     if value is None:
         return each.default
+    if isinstance(value, Collection) and not isinstance(value, str):
+        value = _checked_collection(each, value)
     if each.kind is Kind.CHOICE:
-        return one_of(value, each.choices, each.name)
+        one_of(value, each.choices, each.name)
     if each.kind in (Kind.NUMBER, Kind.WHOLE):
         _check_number(each, value)
-    is_list = isinstance(value, Collection) and not isinstance(value, str | Mapping)
-    # A range, a set or a DataFrame's columns serves as a list.
-    return list(value) if is_list and each.kind not in (Kind.FILE, Kind.OBJECT) else value
+    return value
+
+
+def _checked_collection(each: Declared, value: Collection[Any]) -> Any:
+    """A range, a set or a DataFrame's columns serves as a list."""
+    if hasattr(value, "columns"):
+        if not each.takes(ForwardRef):
+            raise DataError(say("{setting} takes no DataFrame.", setting=Setting(each.name)))
+        return value
+    if isinstance(value, Mapping):
+        if not each.takes(Mapping):
+            raise DataError(say("{setting} takes no mapping.", setting=Setting(each.name)))
+        return value
+    items = list(value)
+    if each.takes(Sequence):
+        return items
+    if len(items) != 1:
+        raise DataError(say("{setting} takes one value, not {count}.", setting=Setting(each.name), count=len(items)))
+    return items[0]
 
 
 def _check_number(each: Declared, value: Any) -> None:
