@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 
 from sylvametry import export_model, fit_yield, load
-from sylvametry.jobs.stand_yield.studies import covering_rows
+from sylvametry.jobs.stand_yield.plot_plan import covering_rows
 from sylvametry.learners import class_effects
 from sylvametry.learners.coding import MOST_DUMMIES_IN_ALL, Coding
 from sylvametry.learners.members import Sample, regression

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from sylvametry import DataError, fit_yield
 from sylvametry.demo import forest
-from sylvametry.jobs.stand_yield.studies import covering_rows
+from sylvametry.jobs.stand_yield.plot_plan import covering_rows
 
 
 def test_intervals_and_score_hold_on_new_plots(yields):

@@ -1,24 +1,25 @@
 """The paper's three models: a momentum network on raw class codes, and two regressions."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ...fieldbook.book import open_fieldbook
 from ...fieldbook.classes import FLAT, aspect_code
-from ...fieldbook.vocabulary import class_code, header
 from ...learners.coding import Binned, Coded, Coding, Dummies, Lookup
 from ...learners.forms import Form, Network, NotEstimable
 from ...learners.linear import least_squares
+from ...modelling.compare import Candidate
 from ...modelling.inputs import Input
-from ...modelling.problem import Problem
-from ...modelling.recipes import Recipe
-from ...tables.table import Source
-from ...tables.words import label
-from ...text import DataError, say
+from ...modelling.problem import USUAL_FOLDS, Problem
+from ...modelling.recipes import NetworkSize, Recipe
+from ...text import say
+from .class_means import ClassMeans, read_class_means
+from .settings import COEFFICIENT_REGRESSION, DUMMY_REGRESSION, NETWORK, PAPER_MODELS, REGRESSIONS, YieldSettings
 
+HIDDEN_UNITS = 30  # the paper's
 SETTINGS = {
     "trainer": "momentum",
     "activation": "logistic",
@@ -27,65 +28,50 @@ SETTINGS = {
     "scale": (0, 1),
     "learning_rate": 0.1,
     "momentum": 0.7,
-    "validation_fraction": 0.2,
+    "validation_fraction": 0.2,  # The paper watched its test plots to stop; an inner split does so here.
     "max_fail": 3000,
 }
-MOST_PASSES, MOST_UPDATES = 10_000, 20_000_000
+MOST_PASSES = 10_000  # the paper's
+# Each pass updates the weights once for every row, so a large table needs fewer passes, and can afford fewer.
+MOST_UPDATES = 20_000_000
+FEWEST_PASSES = 50
 FOLDS = 3  # The paper trains on up to 61 of 87 plots.
-ROWS_PER_CLASS = 2
-MODELS = ("paper", "dummy-regression", "coefficient-regression")
-Means = list[dict[float, float] | None]
+ROWS_PER_CLASS = 2  # that the dummy regression needs
 
 SECTORS = ["N", "NE", "E", "SE", "S", "SW", "W", "NW", "flat"]  # in the order of the inventory's codes
 SECTOR_EDGES = np.append(0, np.arange(22.5, 360, 45))  # Below 0 is flat ground, and north lies at both ends.
 
 
-def _as_class(each: Input) -> Input:
-    """The paper takes aspect as a class. Its own four are among these sectors."""
-    if each.kind != "aspect":
-        return each
-    return replace(each, kind="class", classes=[str(code + 1) for code in range(len(SECTORS))], spellings=SECTORS)
+def default_folds(settings: YieldSettings) -> int:
+    return FOLDS if settings.method in PAPER_MODELS else USUAL_FOLDS
 
 
-def _sector(degrees: np.ndarray) -> np.ndarray:
-    return aspect_code(degrees) - 1
+class ClassCoefficients(NamedTuple):
+    coding: Coding
+    tables: dict[int, pd.DataFrame]  # by the factor's column: each class code's mean, count and coefficient
 
 
-def recipe_for(rows: int) -> Recipe:
-    """The paper's network. A large table gets fewer passes, as each of them makes more updates."""
-    return Recipe([30], 1, {**SETTINGS, "max_epochs": int(np.clip(MOST_UPDATES // rows, 50, MOST_PASSES))})
-
-
-def read_class_means(source: Source | None, inputs: list[Input]) -> Means:
-    inputs = [_as_class(each) for each in inputs]
-    means: Means = [None] * len(inputs)
-    if source is None:
-        return means
-    table = open_fieldbook(source, wanted=["factor", "class", "mean"])
-    factor, kind, mean = (table.column(name, "class_means") for name in ("factor", "class", "mean"))
-    places = {header(each.name).stem: i for i, each in enumerate(inputs) if each.kind == "class"}
-    for name, text, value in zip(table[factor].labels, table[kind].labels, table.numbers(mean), strict=True):
-        i = places.get(header(str(name)).stem)
-        if i is None or not value >= 0:
-            raise DataError(
-                say("{@class_means}: {name!r} must be a class input, with means of zero or more.", name=name)
-            )
-        role, classes = inputs[i].role, inputs[i].classes
-        text = str((role in ("aspect", "slope_position") and class_code(role or "", str(text))) or label(str(text)))
-        # A class that the table lacks may still be the poorest, which sets the divisor.
-        own = means[i] = means[i] or {}
-        own[float(classes.index(text)) if text in classes else -1.0 - len(own)] = value
-    return means
-
-
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class PaperModels:
-    """Each method fits one model to the given rows of the problem."""
+    """Fits any of the three models to given rows of the problem."""
 
     problem: Problem
-    inputs: list[Input]
+    compared: tuple[str, ...]  # those that join the comparison, which by default is none
     recipe: Recipe
-    means: Means
+    factors: dict[int, Input]  # the class inputs by their column, aspect among them
+    class_means: ClassMeans
+
+    @classmethod
+    def of(cls, problem: Problem, settings: YieldSettings) -> "PaperModels":
+        inputs = [_aspect_as_class(each) for each in problem.inputs]
+        factors = {column: each for column, each in enumerate(inputs) if each.kind == "class"}
+        return cls(
+            problem=problem,
+            compared=_compared(settings),
+            recipe=_recipe(len(problem.y), settings),
+            factors=factors,
+            class_means=read_class_means(settings.class_means, factors),
+        )
 
     @cached_property
     def X(self) -> np.ndarray:
@@ -94,83 +80,97 @@ class PaperModels:
         X[:, self._aspects] = _sector(X[:, self._aspects])
         return X
 
-    @cached_property
-    def factors(self) -> dict[int, Input]:
-        """The class inputs, by their column."""
-        return {i: each for i, each in enumerate(map(_as_class, self.inputs)) if each.kind == "class"}
-
     @property
     def _aspects(self) -> list[int]:
-        return [i for i, each in enumerate(self.inputs) if each.kind == "aspect"]
+        return [column for column, each in enumerate(self.problem.inputs) if each.kind == "aspect"]
+
+    def candidates(self) -> dict[str, Candidate]:
+        def fit_fold(name: str, fold: int) -> Form:
+            return self.fit(name, self.problem.folds.training(fold))
+
+        return {name: partial(fit_fold, name) for name in self.compared}
+
+    def network_size(self) -> NetworkSize | None:
+        """Of the largest network that is compared."""
+        if NETWORK not in self.compared:
+            return None
+        return NetworkSize(inputs=len(self.problem.inputs), hidden=max(self.recipe.sizes), rows=len(self.problem.y))
 
     def fit(self, name: str, rows: np.ndarray) -> Form:
         """The model reads aspect in degrees, as every other does."""
-        fitted = self._fit_to_classes(name, rows)
+        fitted = self._fit_to_sectors(name, rows)
         sectors = _sector(np.append(FLAT, SECTOR_EDGES))
-        for i in self._aspects:
-            fitted.coding.terms[i] = Binned(SECTOR_EDGES, sectors, fitted.coding.terms[i])
+        for column in self._aspects:
+            fitted.coding.terms[column] = Binned(SECTOR_EDGES, sectors, fitted.coding.terms[column])
         return fitted
 
-    def _fit_to_classes(self, name: str, rows: np.ndarray) -> Coded:
-        X, y = self.X[rows], self.problem.y[rows]
-        if name == "paper":
-            return self.recipe.search(X, y, self.problem.folds.groups[rows], self.problem.seed)[0]
-        coding = self.dummies(X) if name == "dummy-regression" else self.coefficients(X, y)[0]
-        b = least_squares(coding.apply(X), y).coefficients
-        return Coded(coding, Network.linear(b[1:], b[0]))
+    def _fit_to_sectors(self, name: str, rows: np.ndarray) -> Coded:
+        X = self.X[rows]
+        y = self.problem.y[rows]
+        if name == NETWORK:
+            return self.recipe.search(X, y, self.problem.folds.groups[rows], self.problem.seed).best
+        coding = self.regression_coding(name, X, y)
+        coefficients = least_squares(coding.apply(X), y).coefficients
+        return Coded(coding, Network.linear(coefficients[1:], coefficients[0]))
 
-    def dummies(self, X: np.ndarray) -> Coding:
-        coding = Coding.plain(X)
-        classes = sum(pd.Series(self.X[:, i]).nunique() for i in self.factors)
+    def regression_coding(self, name: str, X: np.ndarray, y: np.ndarray) -> Coding:
+        """The two regressions differ only in how they code a class."""
+        if name == COEFFICIENT_REGRESSION:
+            return self.class_coefficients(X, y).coding
+        assert name == DUMMY_REGRESSION
+        return self._dummies(X)
+
+    def _dummies(self, X: np.ndarray) -> Coding:
+        classes = sum(pd.Series(self.X[:, column]).nunique() for column in self.factors)
         if len(X) < ROWS_PER_CLASS * classes:
             message = "needs twice as many plots as its {classes} classes, and has {rows}"
             raise NotEstimable(say(message, classes=classes, rows=len(X)))
-        for i in self.factors:
-            codes, counts = np.unique(X[np.isfinite(X[:, i]), i], return_counts=True)
-            coding.terms[i] = Dummies(codes, counts / max(counts.sum(), 1))
+        coding = Coding.plain(X)
+        for column in self.factors:
+            values = X[:, column]
+            codes, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+            coding.terms[column] = Dummies(codes, counts / max(counts.sum(), 1))
         return coding
 
-    def coefficients(self, X: np.ndarray, y: np.ndarray) -> tuple[Coding, pd.DataFrame]:
-        """The coding by class coefficients, and the paper's table 1."""
+    def class_coefficients(self, X: np.ndarray, y: np.ndarray) -> ClassCoefficients:
+        """Each class is coded by its mean yield over that of the poorest class."""
         from ...learners.class_coefficients import ClassCoefficientEncoder
 
-        coding, factors, tables = Coding.plain(X), list(self.factors), []
-        if factors:
-            encoder = ClassCoefficientEncoder([self.means[i] for i in factors]).fit(X[:, factors], y)
-            for i, table, otherwise in zip(factors, encoder.tables_, encoder.otherwise_, strict=True):
-                table = table[table.index >= 0].sort_index()
-                coding.terms[i] = Lookup(table.index.to_numpy(float), table.coefficient.to_numpy(), otherwise)
-                names = [self.factors[i].spellings[int(code)] for code in table.index]
-                tables.append(
-                    pd.DataFrame({"factor": self.inputs[i].name, "class": names, **table.reset_index(drop=True)})
-                )
-        return coding, pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+        coding = Coding.plain(X)
+        columns = list(self.factors)
+        if not columns:
+            return ClassCoefficients(coding, {})
+        encoder = ClassCoefficientEncoder([self.class_means.get(column) for column in columns]).fit(X[:, columns], y)
+        tables = {}
+        for column, table, otherwise in zip(columns, encoder.tables_, encoder.otherwise_, strict=True):
+            present = table[table.index >= 0].sort_index()
+            coding.terms[column] = Lookup(present.index.to_numpy(float), present.coefficient.to_numpy(), otherwise)
+            tables[column] = present
+        return ClassCoefficients(coding, tables)
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """The paper's tables 1 and 4, from all rows."""
-        X, y, fitted = self.X, self.problem.y, []
-        by_coefficient, classes = self.coefficients(X, y)
-        for name in MODELS[1:]:
-            try:
-                coding = self.dummies(X) if name == "dummy-regression" else by_coefficient
-                terms = [
-                    (f"{each.name} = {each.spellings[int(code)]}", k > 0)
-                    if isinstance(term, Dummies)
-                    else (each.name, True)
-                    for each, term in zip(map(_as_class, self.inputs), coding.terms, strict=True)
-                    for k, code in enumerate(term.classes if isinstance(term, Dummies) else [0])
-                ]  # Each factor's first class is the reference.
-                fit = least_squares(coding.apply(X)[:, [kept for _, kept in terms]], y)
-            except NotEstimable:
-                continue
-            table = fit.table([term for term, kept in terms if kept])
-            fitted.append(
-                table.assign(candidate=name, multiple_correlation=np.sqrt(max(fit.r2, 0)))[
-                    ["candidate", *table, "multiple_correlation"]
-                ]
-            )
-        found = {
-            "class_coefficients": classes,
-            "regressions": pd.concat(fitted, ignore_index=True) if fitted else pd.DataFrame(),
-        }
-        return {name: table for name, table in found.items() if len(table)}
+
+def _compared(settings: YieldSettings) -> tuple[str, ...]:
+    """The network is slow, so it is trained only to be delivered."""
+    if settings.method == NETWORK:
+        return PAPER_MODELS
+    if settings.method in REGRESSIONS or settings.class_means is not None:
+        return REGRESSIONS
+    return ()
+
+
+def _recipe(rows: int, settings: YieldSettings) -> Recipe:
+    passes = int(np.clip(MOST_UPDATES // rows, FEWEST_PASSES, MOST_PASSES))
+    recipe = Recipe(sizes=[HIDDEN_UNITS], parameters={**SETTINGS, "max_epochs": passes})
+    return recipe.overridden(settings) if settings.method == NETWORK else recipe
+
+
+def _aspect_as_class(each: Input) -> Input:
+    """The paper takes aspect as a class. Its own four are among these sectors."""
+    if each.kind != "aspect":
+        return each
+    return replace(each, kind="class", classes=[str(code + 1) for code in range(len(SECTORS))], spellings=SECTORS)
+
+
+def _sector(degrees: np.ndarray) -> np.ndarray:
+    """Each bearing's place in `SECTORS`."""
+    return aspect_code(degrees) - 1

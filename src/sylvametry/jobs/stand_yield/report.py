@@ -1,129 +1,163 @@
-"""The yield report."""
+"""The yield job's findings in words, and its report."""
 
-from typing import Any
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from ...report import diagnostics as common
-from ...report.blocks import Figures, Listing, Section
-from ...report.charts import AMBER, GREEN, INK, SERIES, Chart, short
-from ...text import say
-from ..common.result import Findings
+from ...report import diagnostics, sentences
+from ...report.blocks import Figures, Listing, Section, Summary
+from ...report.charts import INK, SERIES, Chart, short
+from ...text import Text, listed, say
+from . import study_report
 
-CLASSES_ACROSS = 10
+if TYPE_CHECKING:
+    from .result import YieldResult
+
+CLASSES_ACROSS = 10  # as many columns as the page has room for
+MOST_TERMS = 80  # rows shown of the paper's tables; the files have them all
+SHORT_ROTATION = 10  # years. An earlier peak is given to a tenth of a year.
+# Widths of lines, in points.
+WHOLE_WIDTH = 2.2
+CLASS_WIDTH = 1.3
 
 
-def sections(found: Findings) -> list[Section]:
-    tables, target = found.tables, found.scores.target[0]
-    plan: list[Any] = []
-    if "plot_plan" in tables:
-        covering = say(
-            "Every class of every factor appears in these {count} plots, the smallest such set found. If only "
-            "a few plots can be "
-            "measured, start with these; a few dozen drawn at random will still do better.",
-            count=len(tables["plot_plan"]),
-        )
-        plan = [covering, Listing(tables["plot_plan"], headings=False)]
-    method = [say("Where there is an age, the candidates learn a multiplier of one growth curve through zero.")] * (
-        found.model.method == "auto"
-    )
+def summary(result: "YieldResult") -> Summary:
+    assessed = sentences.assessed(result.assessment)
+    delivered = result.scores.iloc[0]
+    message = "Modelled {target} from {rows:,} rows with an overall average accuracy of {oaa:.0f}%."
+    answer = [say(message, target=delivered.target, rows=result.training_rows, oaa=delivered.oaa), *assessed.answer]
+    warnings = [*assessed.warnings, *sentences.too_many_weights(result.network)]
+    if (peaks := result.increment_peaks) is not None:
+        answer += [_overall_peak(peaks.iloc[0]), *_class_peaks(peaks.iloc[1:], result.split_by)]
+        warnings += _thin_classes(peaks)
+    return Summary(answer=answer, validation=assessed.validation, warnings=warnings)
+
+
+def _overall_peak(whole: pd.Series) -> Text:
+    if whole.note:
+        return say("The peak of mean annual increment is not reached within these ages: it is {why}.", why=whole.note)
+    age = round(whole.peak_age, 1 if whole.peak_age < SHORT_ROTATION else None)
+    message = "Mean annual increment peaks at {age:g} years, at {value:.3g} a year."
+    return say(message, age=age, value=whole.peak_increment)
+
+
+def _class_peaks(peaks: pd.DataFrame, split_by: str | None) -> list[Text]:
+    reached = peaks.dropna(subset="peak_age")
+    if reached.empty:
+        return []
+    ages = listed(f"{name} {age:.3g}" for name, age in zip(reached["class"], reached.peak_age, strict=True))
+    return [say("By {name}, it peaks at these ages: {ages}.", name=split_by, ages=ages)]
+
+
+def _thin_classes(peaks: pd.DataFrame) -> list[Text]:
+    unmeasured = peaks["class"][peaks.plots == 0]
+    thin = peaks["class"][peaks.few_plots & (peaks.plots > 0)]
+    warnings = []
+    if len(unmeasured):
+        warnings.append(say("Classes with no measured plot, and so no yield table: {names}.", names=listed(unmeasured)))
+    if len(thin):
+        warnings.append(say("Classes whose yield table rests on a plot or two: {names}.", names=listed(thin)))
+    return warnings
+
+
+def sections(result: "YieldResult") -> list[Section]:
+    """A section with no blocks is not shown."""
+    method = result.model.method
     return [
-        Section(say("Yield table"), _yield_table(found, target) if "yield_table" in tables else []),
-        common.errors(found),
-        common.effects(found, target),
-        common.comparison(found, "oaa"),
-        Section(
-            say("Class coefficients"),
-            [Listing(tables["class_coefficients"], most=80)] if "class_coefficients" in tables else [],
-        ),
-        Section(say("Regressions"), [Listing(tables["regressions"], most=80)] if "regressions" in tables else []),
-        Section(say("Studies"), _studies(tables)),
-        Section(say("Which plots to measure"), plan),
-        common.data_notes(found),
-        Section(
-            say("Method"),
-            [
-                *common.blend_method(found),
-                *method,
-                say("Overall average accuracy is OAA = (1 − RMSE / mean) × 100%."),
-            ],
-        ),
+        Section(say("Yield table"), _yield_table(result)),
+        diagnostics.errors(result.held_out, result.summary().validation),
+        diagnostics.effects(result.importance, result.responses),
+        diagnostics.comparison(result.scores, method, more=["oaa"]),
+        Section(say("Class coefficients"), _paper_table(result.class_coefficients)),
+        Section(say("Regressions"), _paper_table(result.regressions)),
+        Section(say("Studies"), study_report.blocks(result)),
+        Section(say("Which plots to measure"), _plot_plan(result.plot_plan)),
+        diagnostics.data_notes(result.book.account),
+        Section(say("Method"), _method(method)),
     ]
 
 
-def _yield_table(found: Findings, target: str) -> list[Any]:
-    table, peaks, age = found.tables["yield_table"], found.tables["increment_peaks"], say("Age (years)")
-    growth = Chart(say("Yield by age"), age, target).points(*found.views["measured"])
-    increment = Chart(say("Mean annual increment"), age, say("{name} a year", name=target))
-    parts = {name: table[table["class"] == name] for name in peaks["class"][peaks.plots > 0]}
-    drawn = peaks["class"][[0, *sorted(peaks.plots[1:].nlargest(len(SERIES)).index)]]
-    for name, colour in zip([name for name in drawn if name in parts], [INK, *SERIES], strict=False):
-        part = parts[name]
-        within = part[~part.extrapolated]
-        growth.line(
-            within.age,
-            within["yield"],
-            colour,
-            name if colour == INK else short(name),
-            linewidth=2.2 if colour == INK else 1.3,
-        )
-        increment.line(within.age, within.mean_annual_increment, colour, linewidth=2.2 if colour == INK else 1.3)
+def _yield_table(result: "YieldResult") -> list[Any]:
+    table = result.yield_table
+    peaks = result.increment_peaks
+    if table is None or peaks is None:
+        return []
     how = say(
         "A smooth curve through zero, fitted to the model's mean over each class's own plots. As age moves, so do "
         "their height, basal area and stems. Ages beyond a class's plots are left blank, and * marks a class that "
         "rests on a plot or two."
     )
     blocks: list[Any] = [how]
-    if found.views["by"]:
-        blocks.append(say("The classes are those of {name}.", name=found.views["by"]))
-    blocks.append(Figures([growth, increment], wide=True))
-    names = list(parts)
-    for start in range(0, len(names), CLASSES_ACROSS):
-        shown = {name: parts[name] for name in names[start : start + CLASSES_ACROSS]}
-        wide = pd.DataFrame(
-            {i: part["yield"].where(~part.extrapolated).to_numpy() for i, part in enumerate(shown.values())}
-        )
-        wide.columns = pd.Index(
-            [f"{name} *" if part.few_plots.any() else name for name, part in shown.items()], dtype=object
-        )
-        wide.insert(0, age, table.age.unique(), allow_duplicates=True)
-        blocks.append(Listing(wide, headings=False))
-    return [*blocks, Listing(peaks.drop(columns="few_plots"), most=len(peaks))]
+    if result.split_by:
+        blocks.append(say("The classes are those of {name}.", name=result.split_by))
+    by_class = {name: table[table["class"] == name] for name in peaks["class"][peaks.plots > 0]}
+    return [
+        *blocks,
+        Figures(_curves(result, by_class, _drawn_classes(peaks)), wide=True),
+        *_classes_across(by_class),
+        Listing(peaks.drop(columns="few_plots"), most=len(peaks)),
+    ]
 
 
-def _studies(tables: dict[str, pd.DataFrame]) -> list[Any]:
-    charts, listings, oaa = [], [], "OAA (%)"
-    for name, column, title, label in (
-        ("study_hidden", "hidden", say("Accuracy by hidden size"), say("Hidden units")),
-        ("study_passes", "passes", say("Accuracy by passes"), say("Passes")),
-    ):
-        if (table := tables.get(name)) is not None:
-            chart = (
-                Chart(title, label, oaa)
-                .line(table[column], table.fit_oaa, AMBER, say("fitting"))
-                .line(table[column], table.test_oaa, GREEN, say("test"))
-            )
-            if column == "passes":
-                chart.add(lambda ax, t: ax.set_xscale("log")).add(lambda ax, t: ax.xaxis.set_major_formatter("{x:g}"))
-            charts.append(chart)
-    if (table := tables.get("study_rates")) is not None:
-        charts.append(Chart(say("Test accuracy by learning rate and momentum"), say("Momentum"), oaa, "lower left"))
-        for (rate, part), colour in zip(table.groupby("learning_rate"), SERIES, strict=False):
-            charts[-1].line(part.momentum, part.test_oaa, colour, say("rate {rate}", rate=rate))
-        grid = table.pivot(index="learning_rate", columns="momentum", values="test_oaa").reset_index()
-        listings += [say("Test accuracy by learning rate and momentum"), Listing(grid)]
-    if (table := tables.get("study_samples")) is not None:
-        charts.append(Chart(say("Test accuracy by sample size"), say("Plots"), oaa, "lower right"))
-        for (name, part), colour in zip(table[table["sample"] == "random"].groupby("candidate"), SERIES, strict=False):
-            charts[-1].line(
-                part.plots, part.test_oaa.where(part.test_oaa > -25), colour, name, marker="o", markersize=3
-            )
-        grid = table.pivot(index=["sample", "plots"], columns="candidate", values="test_oaa").reset_index()
-        listings += [
-            say(
-                "Test accuracy by sample size, as the mean of the draws. A blank means that the model was not "
-                "estimable."
-            ),
-            Listing(grid),
-        ]
-    return [Figures(charts, wide=True), *listings] if charts else []
+def _drawn_classes(peaks: pd.DataFrame) -> list[str]:
+    """All plots together, and then as many of the largest classes as there are colours, in the table's order."""
+    measured = peaks[peaks.plots > 0]
+    largest = measured.iloc[1:].nlargest(len(SERIES), "plots").sort_index()
+    return [measured["class"].iloc[0], *largest["class"]]
+
+
+def _curves(result: "YieldResult", by_class: dict[str, pd.DataFrame], drawn: list[str]) -> dict[str, Chart]:
+    (outcome,) = result.model.outcomes
+    age = say("Age (years)")
+    growth = Chart(say("Yield by age"), age, outcome.target)
+    increment = Chart(say("Mean annual increment"), age, say("{name} a year", name=outcome.target))
+    if result.measured:
+        growth.points(result.measured.ages, result.measured.yields)
+
+    def draw(name: str, colour: str, label: str, width: float) -> None:
+        rows = by_class[name]
+        within = rows[~rows.extrapolated]
+        growth.line(within.age, within["yield"], colour, label, linewidth=width)
+        increment.line(within.age, within.mean_annual_increment, colour, linewidth=width)
+
+    whole, *classes = drawn
+    draw(whole, INK, whole, WHOLE_WIDTH)
+    for name, colour in zip(classes, SERIES, strict=False):
+        draw(name, colour, short(name), CLASS_WIDTH)
+    return {"yield_by_age": growth, "mean_annual_increment": increment}
+
+
+def _classes_across(by_class: dict[str, pd.DataFrame]) -> list[Listing]:
+    """The yield table as it is printed: a row for each age, and a column for each class."""
+    listings = []
+    for start in range(0, len(by_class), CLASSES_ACROSS):
+        shown = dict(islice(by_class.items(), start, start + CLASSES_ACROSS))
+        headings = [f"{name} *" if rows.few_plots.any() else name for name, rows in shown.items()]
+        yields = [rows["yield"].mask(rows.extrapolated).to_numpy() for rows in shown.values()]
+        ages = next(iter(shown.values())).age.to_numpy()
+        wide = pd.DataFrame(np.column_stack([ages, *yields]), columns=pd.Index([say("Age (years)"), *headings], object))
+        listings.append(Listing(wide, headings=False))
+    return listings
+
+
+def _paper_table(table: pd.DataFrame | None) -> list[Listing]:
+    return [] if table is None else [Listing(table.rename(columns={"aic": "AIC"}), most=MOST_TERMS)]
+
+
+def _plot_plan(plan: pd.DataFrame | None) -> list[Any]:
+    if plan is None:
+        return []
+    message = (
+        "Every class of every factor appears in these {count} plots, the smallest such set found. If only a few plots "
+        "can be measured, start with these; a few dozen drawn at random will still do better."
+    )
+    return [say(message, count=len(plan)), Listing(plan, headings=False)]
+
+
+def _method(method: str) -> list[Text]:
+    lines = diagnostics.blend_method(method)
+    if method == "auto":
+        lines.append(say("Where there is an age, the candidates learn a multiplier of one growth curve through zero."))
+    return [*lines, say("Overall average accuracy is OAA = (1 − RMSE / mean) × 100%.")]

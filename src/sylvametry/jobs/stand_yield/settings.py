@@ -7,7 +7,11 @@ from ...settings.fitting import MEMBER_NAMES, NetworkFit, methods
 from ...text import say
 from ..common.settings import Tabular
 
-PAPER_MODELS = ("paper", "dummy-regression", "coefficient-regression")
+NETWORK = "paper"
+DUMMY_REGRESSION = "dummy-regression"
+COEFFICIENT_REGRESSION = "coefficient-regression"
+REGRESSIONS = (DUMMY_REGRESSION, COEFFICIENT_REGRESSION)
+PAPER_MODELS = (NETWORK, *REGRESSIONS)
 
 
 @dataclass(frozen=True, kw_only=True)

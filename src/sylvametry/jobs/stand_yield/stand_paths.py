@@ -1,34 +1,51 @@
 """Move plots to another age. Their height, basal area and stems move too, and their site stays."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ...fieldbook.vocabulary import roles
 from ...learners.linear import correlation_p
 from ...modelling.inputs import Input
-from ..common.guides import Guide
+from ..common.guides import AGE, Guide
 
-FEWEST_ROWS, NARROW = 8, 1.3  # A class needs so many rows, and this ratio of old to young, for curves of its own.
+# A class needs so many rows, and this ratio of its oldest to its youngest age, to show curves of its own.
+FEWEST_ROWS = 8
+LEAST_AGE_RATIO = 1.3
 TREND_P = 0.01  # An input under an unknown header changes with age if its correlation is this sure.
 
 
+class _ByAge(NamedTuple):
+    """One input's values in some plots, and those plots' ages."""
+
+    age: np.ndarray
+    value: np.ndarray
+
+
 def growing_inputs(inputs: list[Input], X: np.ndarray) -> list[int]:
-    """The inputs, after age, that describe the stand and not its site."""
-    found = []
-    for i, each in enumerate(inputs[1:], 1):
-        rows = np.isfinite(X[:, 0] + X[:, i])
-        is_unknown = each.role is None and each.kind == "number" and rows.sum() >= FEWEST_ROWS
-        if each.role in roles("growing") or (is_unknown and correlation_p(X[rows][:, [i]], X[rows, 0])[0] < TREND_P):
-            found.append(i)
-    return found
+    """The inputs, other than age, that describe the stand and not its site."""
+    return [
+        column for column, each in enumerate(inputs) if column != AGE and _grows(each, _ByAge(X[:, AGE], X[:, column]))
+    ]
+
+
+def _grows(each: Input, plots: _ByAge) -> bool:
+    if each.role is not None:
+        return each.role in roles("growing")
+    known = np.isfinite(plots.age) & np.isfinite(plots.value)
+    if each.kind != "number" or known.sum() < FEWEST_ROWS:
+        return False
+    (p,) = correlation_p(plots.value[known, None], plots.age[known])
+    return bool(p < TREND_P)
 
 
 def can_give_curves(X: np.ndarray) -> bool:
-    return len(X) >= FEWEST_ROWS and X[:, 0].max() >= NARROW * X[:, 0].min()
+    age = X[:, AGE]
+    return len(age) >= FEWEST_ROWS and age.max() >= LEAST_AGE_RATIO * age.min()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class StandPaths:
     """Each growing input follows the curve of age that `reference` shows. A plot keeps its place against that curve."""
 
@@ -39,24 +56,38 @@ class StandPaths:
     def at(self, plots: np.ndarray, ages: np.ndarray) -> np.ndarray:
         """The inputs of these plots at each age: ages by plots by inputs."""
         moved = np.tile(plots, (len(ages), 1, 1))
-        moved[:, :, 0] = ages[:, None]
-        for i in self.growing:
-            known = self.reference[np.isfinite(self.reference[:, i])]
-            if len(known) > 1 and np.ptp(known[:, 0]):
-                moved[:, :, i] = self._follow(self.inputs[i], known[:, 0], known[:, i], plots[:, [0, i]], ages)
+        moved[:, :, AGE] = ages[:, None]
+        for column in self.growing:
+            known = self.reference[np.isfinite(self.reference[:, column])]
+            reference = _ByAge(known[:, AGE], known[:, column])
+            if len(known) > 1 and np.ptp(reference.age):
+                start = _ByAge(plots[:, AGE], plots[:, column])
+                moved[:, :, column] = _follow(self.inputs[column], reference, start, ages)
         return moved
 
-    @staticmethod
-    def _follow(each: Input, age: np.ndarray, value: np.ndarray, plots: np.ndarray, to: np.ndarray) -> np.ndarray:
-        own_age, own = plots.T
-        if each.kind == "class":  # such as the age group: that of the plot nearest in age
-            return value[np.abs(age - to[:, None]).argmin(axis=1)][:, None]
-        if value.min() < 0 or not value.any():
-            slope = np.polyfit(np.log(age), value, 1)[0]
-            return own + slope * np.log(to[:, None] / own_age)
-        positive = value > 0
-        power = np.polyfit(np.log(age[positive]), np.log(value[positive]), 1)[0] if np.ptp(age[positive]) else 0.0
-        if power <= 0 or each.role == "stems":  # Stems thin out, and do not start from zero.
-            return own * (to[:, None] / own_age) ** power
-        guide = Guide.rough(age, value)
-        return own * guide.at(to)[:, None] / guide.at(own_age)
+
+def _follow(each: Input, reference: _ByAge, start: _ByAge, ages: np.ndarray) -> np.ndarray:
+    """One input's values, ages by plots."""
+    if each.kind == "class":  # such as the age group: that of the plot nearest in age
+        nearest = np.abs(reference.age - ages[:, None]).argmin(axis=1)
+        return reference.value[nearest][:, None]
+    age_ratio = ages[:, None] / start.age
+    if reference.value.min() < 0 or not reference.value.any():  # It is no size, so it is shifted and not scaled.
+        return start.value + _slope(np.log(reference.age), reference.value) * np.log(age_ratio)
+    power = _power_of_age(reference)
+    if power <= 0 or each.role == "stems":  # Stems thin out, and do not start from zero.
+        return start.value * age_ratio**power
+    guide = Guide.rough(reference.age, reference.value)
+    return start.value * guide.at(ages)[:, None] / guide.at(start.age)
+
+
+def _power_of_age(plots: _ByAge) -> float:
+    """The exponent b of value = a·age^b."""
+    positive = plots.value > 0
+    age = plots.age[positive]
+    return _slope(np.log(age), np.log(plots.value[positive])) if np.ptp(age) else 0.0
+
+
+def _slope(x: np.ndarray, y: np.ndarray) -> float:
+    slope, _ = np.polyfit(x, y, 1)
+    return slope
