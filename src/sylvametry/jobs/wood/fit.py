@@ -2,37 +2,31 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-import pandas as pd
-
 from ...fieldbook.book import Fieldbook
 from ...fieldbook.vocabulary import roles
 from ...learners.members import MEMBERS, grnn
-from ...modelling.by_class import class_of, cut_points
+from ...modelling.assessment import assess
 from ...modelling.compare import Comparison, compare
-from ...modelling.inputs import Input
-from ...settings.declaration import refuse_unless
-from ...text import DataError, Setting, listed, one_of, say
-from ...work import parallel_map, single_threaded
-from ..common.conclude import conclude, outcome
-from ..common.result import Findings, at_least, chosen_method
-from ..common.study import Study, choose_inputs, customary, named_columns, read_targets, set_up
+from ...modelling.explanation import explanation
+from ...text import say
+from ..common.choose_columns import choose_inputs, customary, named_columns, read_targets
+from ..common.study import Study, set_up
 from ..common.table_model import TableModel
-from . import paper
+from . import JOB, paper, paper_tables
+from .components import components
 from .few_variables import few_variables
+from .result import WoodResult
 from .settings import WoodSettings
+from .trends import radial_profile
 
 WOOD_MEMBERS = {**MEMBERS, "grnn": grnn}
-TREND_CLASSES = 15
 
 
 @dataclass(frozen=True, kw_only=True)
 class Understood:
-    method: str
     study: Study
-    position: str | None
-    anatomy: list[int]  # the inputs, but for a position that was not asked for
-    start: list[int]  # those from which one more stepwise search starts
+    position: str | None  # the column of radial positions, which need not be an input
+    columns: paper.InputColumns
 
 
 def wanted(settings: WoodSettings) -> list[str]:
@@ -40,111 +34,69 @@ def wanted(settings: WoodSettings) -> list[str]:
 
 
 def understand(book: Fieldbook, settings: WoodSettings) -> Understood:
-    method = chosen_method(settings, [*WOOD_MEMBERS, *paper.MODELS], has_network=False)
-    uses_paper = method in paper.MODELS
-    at_least(settings.bins, 2, "bins")
-    at_least(settings.spread, 1e-6, "spread")
-    refuse_unless(uses_paper, settings, ["bins", "spread", "start"], Setting("method", "paper"))
-    if not 0 < settings.enter <= settings.remove <= 1:
-        raise DataError(say("{@enter} and {@remove} are p-values, and the first may not exceed the second."))
-    asked = book.named(settings.inputs, "inputs")
-    customary_targets = [name for name in customary(book, ["wood_property"]) if name not in asked]
-    targets = book.named(settings.target, "target") or customary_targets
-    targets = targets or [book.need(None, "target", say("wood properties"))]
+    asked_inputs = book.named(settings.inputs, "inputs")
+    targets = _targets(book, settings, asked_inputs)
     position = book.find(settings.position, "position", "position")
-    names = choose_inputs(book, settings, targets, roles("wood_inputs"), [])
-    if uses_paper and position and position not in [*names, *targets]:
-        names.append(position)
+    names = choose_inputs(book, settings, targets, roles("wood_inputs"), first=[])
+    names += paper.further_inputs(settings, position, taken=[*names, *targets])
     Y = read_targets(book, targets)
-    study = set_up(book, settings, targets=targets, Y=Y, names=names, held_out=("tree", "plot"), folds=5)
+    study = set_up(book, settings, targets=targets, Y=Y, names=names, held_out=("tree", "plot"))
     book.account.chose(say("radial position"), position)
+    # The position is no part of the anatomy, unless it was asked for or is the only input.
+    anatomy = [column for column, name in enumerate(names) if name != position or name in asked_inputs] or [0]
+    columns = paper.InputColumns(
+        anatomy=anatomy,
+        position=names.index(position) if position in names else None,
+        start=paper.starting_columns(book, settings, names),
+    )
+    return Understood(study=study, position=position, columns=columns)
 
-    start = [names.index(one_of(name, names, "start")) for name in book.named(settings.start, "start")]
-    if method == "paper-key-start" and not start:
-        raise DataError(say("{setting} needs {other}.", setting=Setting("method", method), other=Setting("start")))
-    anatomy = [i for i, name in enumerate(names) if name != position or name in asked] or [0]
-    return Understood(method=method, study=study, position=position, anatomy=anatomy, start=start)
+
+def _targets(book: Fieldbook, settings: WoodSettings, asked_inputs: list[str]) -> list[str]:
+    if named := book.named(settings.target, "target"):
+        return named
+    properties = [name for name in customary(book, ["wood_property"]) if name not in asked_inputs]
+    return properties or [book.need(None, "target", say("wood properties"))]
 
 
-@single_threaded
-def fit(book: Fieldbook, settings: WoodSettings) -> Findings:
-    read = understand(book, settings)
-    method, study, position = read.method, read.study, read.position
-    uses_paper = method in paper.MODELS
-    names = [each.name for each in study.inputs]
-    targets = [problem.target for problem in study.problems]
-    papers = [
-        paper.PaperModels(
-            problem,
-            study.inputs,
-            settings,
-            names.index(position) if position in names else None,
-            read.anatomy,
-            read.start,
-        )
-        for problem in study.problems
-    ]
+def fit(book: Fieldbook, settings: WoodSettings) -> WoodResult:
+    understood = understand(book, settings)
+    study = understood.study
+    paper_models = [paper.PaperModels(problem, understood.columns, settings) for problem in study.problems]
     comparisons = [
-        compare(each.problem, method, each.candidates() if uses_paper else {}, WOOD_MEMBERS, settings.candidates)
-        for each in papers
+        compare(each.problem, settings.method, each.candidates(), members=WOOD_MEMBERS, estimators=settings.candidates)
+        for each in paper_models
     ]
-    model = TableModel(
-        "wood", method, settings.seed, study.inputs, [outcome(study, each) for each in comparisons], False
+    model = _model(study, comparisons, settings)
+    rows = model.fill(book, study.X)
+    study.note_far_rows(comparisons)
+    assessment = assess(comparisons, study.fold_plan)
+    explained = explanation(comparisons)
+    variables = few_variables(study.problems, settings)
+    profile = radial_profile(book, understood.position, settings.categorical, assessment.held_out)
+    searches = paper_tables.searches(paper_models)
+    outputs = paper_tables.outputs(comparisons)
+    most_measured = max(study.problems, key=lambda problem: len(problem.y))
+    return WoodResult(
+        rows=rows,
+        cautions=study.cautions,
+        model=model,
+        assessment=assessment,
+        importance=explained.importance,
+        responses=explained.responses,
+        variables_needed=variables.needed,
+        variables_picked=variables.picked,
+        components=components(most_measured, understood.columns.anatomy),
+        trends=profile.table() if profile else None,
+        key_variables=paper_tables.key_variables(searches),
+        stepwise_history=paper_tables.stepwise_history(searches),
+        output_on_target=paper_tables.output_on_target(comparisons, outputs),
+        training_rows=len(study.folds.of_row),
+        profile=profile,
+        outputs=outputs,
     )
-    found = conclude(study, comparisons, model)
-    samples = len(study.folds.of_row)
-    found.answer.insert(0, say("Modelled {targets} from {count:,} samples.", targets=listed(targets), count=samples))
-
-    few = parallel_map(
-        lambda problem: few_variables(problem, names, settings),
-        study.problems,
-        say("Finding the variables worth measuring"),
-    )
-    found.tables["variables_needed"], found.tables["variables_picked"] = (
-        pd.concat(part, ignore_index=True) for part in zip(*few, strict=True)
-    )
-    found.tables["components"] = max(papers, key=lambda each: len(each.problem.y)).components()
-    if position:
-        _add_trends(found, book, position, study, settings)
-    if uses_paper:
-        _add_paper(found, papers, comparisons)
-    return found
-
-
-def _add_trends(found: Findings, book: Fieldbook, position: str, study: Study, settings: WoodSettings) -> None:
-    each = Input.describe(
-        book,
-        position,
-        position in book.named(settings.categorical, "categorical"),
-        np.ones(len(book), bool),
-    )
-    at = each.values(book, position)
-    classes = class_of(at, cut_points(at, None if each.classes else TREND_CLASSES))
-    held = found.held_out.assign(at=at[found.held_out.row], place=classes[found.held_out.row]).query("place >= 0")
-    trends = held.groupby(["target", "place"], sort=False).agg(
-        position=("at", "mean"),
-        samples=("at", "size"),
-        observed=("observed", "mean"),
-        predicted=("predicted", "mean"),
-    )
-    trends = trends.reset_index().sort_values("place", kind="stable").drop(columns="place")
-    if len(trends):
-        found.views["trends"] = position, each.spellings, held, trends
-        found.tables["trends"] = (
-            trends.assign(position=[each.spellings[round(code)] for code in trends.position])
-            if each.classes
-            else trends
-        )
 
 
-def _add_paper(found: Findings, papers: list[paper.PaperModels], comparisons: list[Comparison]) -> None:
-    keys = [each.key_variables() for each in papers]
-    found.tables["key_variables"], steps = (pd.concat(part, ignore_index=True) for part in zip(*keys, strict=True))
-    found.tables |= {"stepwise_history": steps} if len(steps) else {}
-    checks = [each.checks(comparison) for each, comparison in zip(papers, comparisons, strict=True)]
-    found.tables["output_on_target"] = pd.concat([table for table, _ in checks], ignore_index=True)
-    found.views["outputs"] = {
-        (c.problem.target, name): ((c.problem.y, values), (c.observed, c.predicted[name]))
-        for c, (_, fitted) in zip(comparisons, checks, strict=True)
-        for name, values in fitted.items()
-    }
+def _model(study: Study, comparisons: list[Comparison], settings: WoodSettings) -> TableModel:
+    outcomes = [each.outcome(study.book.units[each.problem.target]) for each in comparisons]
+    return TableModel(job=JOB.name, method=settings.method, seed=settings.seed, inputs=study.inputs, outcomes=outcomes)

@@ -4,159 +4,110 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
-from ...learners.coding import Coded, Coding
+from ...fieldbook.book import Fieldbook
+from ...learners.coding import Coded
 from ...learners.forms import Form, NotEstimable
 from ...learners.smoothing import KernelMean, principal_components
-from ...learners.stepwise import DIRECTIONS, StepwiseSelector
+from ...learners.stepwise import StepwiseSelector
 from ...modelling.by_class import ByPosition, class_of, cut_points
-from ...modelling.compare import Candidate, Comparison
-from ...modelling.inputs import Input
-from ...modelling.problem import Problem
-from ...text import say
-from ...validation.folds import ALL
-from .settings import WoodSettings
+from ...modelling.compare import Candidate
+from ...modelling.problem import Problem, Training
+from ...text import DataError, Setting, one_of, say
+from .components import Standardised, standardise
+from .settings import BY_POSITION, FROM_START, OVERALL, PAPER_MODELS, SEARCHES, WoodSettings
 
-MODELS = ("paper", "paper-by-position", *(f"paper-key-{way}" for way in (*DIRECTIONS, "start")))
-THIN_ROWS, THIN_TREES = 8, 3
+# A position with fewer is thin, and uses the overall model: a spread is chosen by leaving out whole trees.
+FEWEST_ROWS = 8
+FEWEST_TREES = 3
 
 
-@dataclass
-class PaperModels:
-    problem: Problem
-    inputs: list[Input]
-    settings: WoodSettings
+@dataclass(frozen=True, kw_only=True)
+class InputColumns:
+    """Places among the model's inputs."""
+
+    anatomy: list[int]  # those that the networks see
     position: int | None
-    anatomy: list[int]  # the inputs that the networks see
-    start: list[int]
+    start: list[int]  # those from which one more stepwise search starts
+
+
+def further_inputs(settings: WoodSettings, position: str | None, taken: list[str]) -> list[str]:
+    """The model by position must read the position, though it is not asked for as an input."""
+    return [position] if settings.method in PAPER_MODELS and position and position not in taken else []
+
+
+def starting_columns(book: Fieldbook, settings: WoodSettings, inputs: list[str]) -> list[int]:
+    columns = [inputs.index(one_of(name, inputs, "start")) for name in book.named(settings.start, "start")]
+    if settings.method == FROM_START and not columns:
+        raise DataError(say("{setting} needs {other}.", setting=Setting("method", FROM_START), other=Setting("start")))
+    return columns
+
+
+@dataclass(frozen=True)
+class PaperModels:
+    """The paper's models of one target."""
+
+    problem: Problem
+    columns: InputColumns
+    settings: WoodSettings
 
     def candidates(self) -> dict[str, Candidate]:
-        ways = [*DIRECTIONS, "start"] if self.start else DIRECTIONS
-        found: dict[str, Candidate] = {
-            "paper": lambda fold: self._overall(*self.problem.part(fold)),
-            "paper-by-position": self._by_position,
+        """If any of them is to be delivered, all are compared; otherwise none is."""
+        if self.settings.method not in PAPER_MODELS:
+            return {}
+        return {
+            OVERALL: lambda fold: self._overall(self.problem.part(fold)),
+            BY_POSITION: self._by_position,
+            **{
+                name: partial(self._on_key_variables, name)
+                for name in SEARCHES
+                if name != FROM_START or self.columns.start
+            },
         }
-        return found | {f"paper-key-{way}": partial(self._on_key_variables, way) for way in ways}
 
-    def _coded(self, X: np.ndarray) -> tuple[Coding, np.ndarray]:
-        coding = Coding.standard(np.where(np.isin(np.arange(X.shape[1]), self.anatomy), X, 0), self.problem.kinds)
-        return coding, coding.apply(X) * np.isin(coding.owners, self.anatomy)
+    def standardised(self, training: Training) -> Standardised:
+        return standardise(training.X, self.problem.kinds, self.columns.anatomy)
 
-    def _overall(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Form:
-        coding, Z = self._coded(X)
-        return Coded(coding, KernelMean.fit(Z, principal_components(Z)[0], y, groups, self.settings.spread))
-
-    def _edges(self) -> np.ndarray:
-        assert self.position is not None
-        return cut_points(
-            self.problem.X[:, self.position],
-            None if self.problem.kinds[self.position] > 0 else self.settings.bins,
+    def search(self, name: str, inputs: Standardised, y: np.ndarray) -> StepwiseSelector:
+        """The fitted stepwise search of one of the models on key variables."""
+        start = np.flatnonzero(np.isin(inputs.coding.owners, self.columns.start)).tolist()
+        selector = StepwiseSelector(
+            SEARCHES[name],
+            start=start if name == FROM_START else None,
+            p_enter=self.settings.enter,
+            p_remove=self.settings.remove,
         )
+        return selector.fit(inputs.Z, y)
+
+    def _grnn(self, inputs: Standardised, projection: np.ndarray, training: Training) -> Form:
+        network = KernelMean.fit(inputs.Z, projection, training.y, training.groups, self.settings.spread)
+        return Coded(inputs.coding, network)
+
+    def _overall(self, training: Training) -> Form:
+        inputs = self.standardised(training)
+        loadings, _ = principal_components(inputs.Z)
+        return self._grnn(inputs, loadings, training)
+
+    def _on_key_variables(self, name: str, fold: int) -> Form:
+        """The overall model's steps, components included, on the variables that the search picks."""
+        training = self.problem.part(fold)
+        inputs = self.standardised(training)
+        is_key = self.search(name, inputs, training.y).get_support()
+        loadings, _ = principal_components(inputs.Z * is_key)
+        return self._grnn(inputs, loadings * is_key[:, None], training)  # all zeros, if it picks none
 
     def _by_position(self, fold: int) -> Form:
-        if self.position is None:
+        column = self.columns.position
+        if column is None:
             raise NotEstimable(say("needs a column of radial positions; see {@position}"))
-        (X, y, groups), edges = self.problem.part(fold), self._edges()
-        classes = [class_of(X[:, self.position], edges) == place for place in range(len(edges) + 1)]
-        thin = [rows.sum() < THIN_ROWS or len(np.unique(groups[rows])) < THIN_TREES for rows in classes]
-        forms = [
-            None if few else self._overall(X[rows], y[rows], groups[rows])
-            for rows, few in zip(classes, thin, strict=True)
-        ]
-        return ByPosition(self.position, edges, forms, self._overall(X, y, groups))
+        is_class = self.problem.inputs[column].kind == "class"
+        edges = cut_points(self.problem.X[:, column], None if is_class else self.settings.bins)
+        training = self.problem.part(fold)
+        classes = class_of(training.X[:, column], edges)
+        forms = [self._of_position(training, classes == place) for place in range(len(edges) + 1)]
+        return ByPosition(column=column, edges=edges, forms=forms, overall=self._overall(training))
 
-    def _selection(self, way: str, fold: int) -> tuple[Coding, np.ndarray, StepwiseSelector]:
-        X, y, _ = self.problem.part(fold)
-        coding, Z = self._coded(X)
-        start = np.flatnonzero(np.isin(coding.owners, self.start)).tolist() if way == "start" else None
-        selector = StepwiseSelector(
-            "both" if start else way, start=start, p_enter=self.settings.enter, p_remove=self.settings.remove
-        )
-        return coding, Z, selector.fit(Z, y)
-
-    def _on_key_variables(self, way: str, fold: int) -> Form:
-        """The overall model's steps, components included, on the variables that the search picks."""
-        coding, Z, selector = self._selection(way, fold)
-        _, y, groups = self.problem.part(fold)
-        is_key = selector.get_support()
-        projection = principal_components(Z * is_key)[0] * is_key[:, None]  # all zeros, if it picks none
-        return Coded(coding, KernelMean.fit(Z, projection, y, groups, self.settings.spread))
-
-    def key_variables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Each search's combination on all samples, and its steps."""
-        combinations, steps = [], []
-        for name in [name for name in self.candidates() if "key" in name]:
-            coding, _, selector = self._selection(name.rpartition("-")[2], ALL)
-            names, about = (
-                np.array([each.name for each in self.inputs])[coding.owners],
-                {"target": self.problem.target, "candidate": name},
-            )
-            combinations.append(about | {"inputs": ", ".join(dict.fromkeys(names[selector.selected_]))})
-            steps += [
-                about | step | {"feature": names[step["feature"]]} for step in selector.history_.to_dict("records")
-            ]
-        return pd.DataFrame(combinations), pd.DataFrame(steps)
-
-    def components(self) -> pd.DataFrame:
-        """The loadings, under a first row of each component's share of the variance."""
-        coding, Z = self._coded(self.problem.X)
-        loadings, shares = principal_components(Z)
-        kept = np.isin(coding.owners, self.anatomy)
-        table = pd.DataFrame(np.vstack([shares[: loadings.shape[1]], loadings[kept]])).rename(
-            columns=lambda i: f"PC{i + 1}"
-        )
-        table.insert(
-            0,
-            "input",
-            pd.Series(
-                [say("share of the variance"), *(self.inputs[i].name for i in coding.owners[kept])],
-                dtype=object,
-            ),
-        )
-        return table
-
-    def checks(self, comparison: Comparison) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
-        """Each model's output regressed on its target, on its training samples and on held-out trees."""
-        problem, rows = self.problem, []
-        fitted = {name: comparison.fits[name][ALL].predict(problem.X) for name in MODELS if name in comparison.fits}
-        for name, values in fitted.items():
-            parts = {"": np.ones(len(values), bool)}
-            if isinstance(form := comparison.fits[name][ALL], ByPosition):
-                at, each = problem.X[:, form.column], self.inputs[form.column]
-                for place, own in enumerate(form.forms):
-                    mine = class_of(at, form.edges) == place
-                    ends = dict.fromkeys(
-                        each.spellings[int(v)] if each.classes else f"{v:g}" for v in (at[mine].min(), at[mine].max())
-                    )
-                    parts["–".join(ends) if own else say("{name} (thin: overall model)", name="–".join(ends))] = mine
-            for position, mine in parts.items():
-                held = mine[problem.folds.scored]
-                sides = {
-                    "fit": (problem.y[mine], values[mine]),
-                    "test": (comparison.observed[held], comparison.predicted[name][held]),
-                }
-                lines = {
-                    f"{side}_{part}": value
-                    for side, pair in sides.items()
-                    for part, value in output_on_target(*pair).items()
-                }
-                rows.append(
-                    {
-                        "target": problem.target,
-                        "candidate": name,
-                        "position": position,
-                        "rows": int(mine.sum()),
-                        **lines,
-                    }
-                )
-        return pd.DataFrame(rows).assign(position=pd.Series([row["position"] for row in rows], dtype=object)), fitted
-
-
-def output_on_target(target: np.ndarray, output: np.ndarray) -> dict[str, float]:
-    """MATLAB's `postreg`: slope, intercept and Pearson's r."""
-    if len(target) < 3 or not np.ptp(target):
-        return dict.fromkeys(("slope", "intercept", "r"), np.nan)
-    slope = np.mean((target - target.mean()) * (output - output.mean())) / target.var()
-    r = slope * target.std() / output.std() if np.ptp(output) else np.nan
-    return {"slope": slope, "intercept": output.mean() - slope * target.mean(), "r": r}
+    def _of_position(self, training: Training, rows: np.ndarray) -> Form | None:
+        own = Training(X=training.X[rows], y=training.y[rows], groups=training.groups[rows])
+        is_thin = len(own.y) < FEWEST_ROWS or len(np.unique(own.groups)) < FEWEST_TREES
+        return None if is_thin else self._overall(own)

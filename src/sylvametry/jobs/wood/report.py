@@ -1,122 +1,179 @@
-"""The wood report."""
+"""The wood job's findings in words, and its report."""
 
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ...report import diagnostics as common
-from ...report.blocks import Figures, Listing, Section
+from ...report import diagnostics, sentences
+from ...report.blocks import Figures, Listing, Section, Summary
 from ...report.charts import AMBER, GREEN, GREY, Chart
-from ...text import say
-from ..common.result import Findings
+from ...text import listed, say
+from .paper_tables import Outputs, regress
+from .trends import RadialProfile
 
-MOST_TARGETS, MOST_CHECKS = 9, 42
+if TYPE_CHECKING:
+    from .result import WoodResult
+
+# What the page has room for. The files have the rest.
+MOST_TARGETS = 9
+MOST_OUTPUT_CHARTS = 42  # the paper's six models of each of seven properties
+MOST_OUTPUT_ROWS = 120
+MOST_TICKS = 12
+INPUTS_RANKED = 8  # for each of several targets
+INPUTS_DRAWN = 5  # for a single target, which with their ranking fill two rows
+TWO_ACROSS = (1, 2, 4)  # counts of figures that would leave rows of three ragged
+HEADROOM = 1.1  # of an axis that starts at zero
 
 
-def sections(found: Findings) -> list[Section]:
-    tables, targets = found.tables, list(found.scores.target.unique())[:MOST_TARGETS]
-    wide = len(targets) in (1, 2, 4)
-    held = [common.agreement(found.held_out[found.held_out.target == target], target) for target in targets]
-    ranks = [
-        common.importance(tables["importance"][tables["importance"].target == target].head(8), target)
-        for target in targets
-    ]
+def summary(result: "WoodResult") -> Summary:
+    assessed = sentences.assessed(result.assessment)
+    message = "Modelled {targets} from {count:,} samples."
+    opening = say(message, targets=listed(_targets(result)), count=result.training_rows)
+    return replace(assessed, answer=[opening, *assessed.answer])
+
+
+def sections(result: "WoodResult") -> list[Section]:
+    """A section with no blocks is not shown."""
+    targets = _targets(result)[:MOST_TARGETS]
+    method = result.model.method
     rule = say(
         "Of the standardised inputs, the components that each hold more than 5% of the variance, with their loadings."
     )
-    effects = (
-        common.effects(found, targets[0], 6)
-        if len(targets) == 1
-        else Section(
-            say("What each input does"),
-            [
-                say(
-                    "Importance is the rise in held-out RMSE when an input is shuffled. The response curves "
-                    "are in responses.csv."
-                ),
-                Figures(ranks, wide),
-            ],
-        )
-    )
     return [
-        Section(say("Which variables are worth measuring"), _few(tables, targets, wide)),
-        Section(say("From pith to bark"), _trends(found, targets, wide) if "trends" in tables else []),
-        Section(say("Errors on held-out data"), [*found.validation, Figures(held, wide)]),
-        effects,
-        common.comparison(found),
-        Section(say("Principal components"), [rule, Listing(tables["components"])]),
-        Section(say("The paper's three kinds of model"), _paper(found) if "outputs" in found.views else []),
-        common.data_notes(found),
-        Section(say("Method"), common.blend_method(found)),
+        Section(say("Which variables are worth measuring"), [*_needed(result, targets), *_picked(result, targets)]),
+        Section(say("From pith to bark"), _trends(result.profile, targets)),
+        _errors(result, targets),
+        _effects(result, targets),
+        diagnostics.comparison(result.scores, method),
+        Section(say("Principal components"), [rule, Listing(result.components)]),
+        Section(say("The paper's three kinds of model"), _paper(result)),
+        diagnostics.data_notes(result.book.account),
+        Section(say("Method"), diagnostics.blend_method(method)),
     ]
 
 
-def _few(tables: dict[str, pd.DataFrame], targets: list[str], wide: bool) -> list[Any]:
-    charts, advice = [], []
-    for target in targets:
-        curve = tables["variables_needed"].query("target == @target")
-        enough = curve[curve.enough].iloc[0]
-        chart = Chart(target, say("Variables measured"), say("Held-out RMSE")).line(
-            curve.variables, curve.rmse, marker="o", markersize=3.5
-        )
-        chart.line([enough.variables], [enough.rmse], AMBER, marker="o", markersize=8)
-        charts.append(chart.ticks(curve.variables).add(lambda ax, t: ax.set_ylim(0, 1.1 * ax.get_ylim()[1])))
-        advice.append(
-            {
-                "target": target,
-                "inputs": ", ".join(curve.added[: enough.variables]),
-                "rmse": f"{enough.rmse:.4g}",
-            }
-        )
+def _targets(result: "WoodResult") -> list[str]:
+    return [outcome.target for outcome in result.model.outcomes]
+
+
+def _of(table: pd.DataFrame, target: str) -> pd.DataFrame:
+    return table[table.target == target]
+
+
+def _by_target(name: str, charts: dict[str, Chart]) -> Figures:
+    named = {f"{name}_{target}": chart for target, chart in charts.items()}
+    return Figures(named, wide=len(charts) in TWO_ACROSS)
+
+
+def _needed(result: "WoodResult", targets: list[str]) -> list[Any]:
+    curves = {target: _of(result.variables_needed, target) for target in targets}
     how = say(
-        "In each fold, a forward search ranked the variables on the training trees alone, and an additive "
-        "model used the first few. "
-        "The marked point is the fewest within 5% of the best; the table names them, as ranked on all samples."
+        "In each fold, a forward search ranked the variables on the training trees alone, and an additive model used "
+        "the first few. The marked point is the fewest within 5% of the best; the table names them, as ranked on all "
+        "samples."
     )
-    picks = tables["variables_picked"]
-    counts = picks.pivot(index="input", columns="target", values="folds_picked")[targets]
-    counts = (
-        counts.loc[counts.sum(axis=1).sort_values(ascending=False, kind="stable").index]
-        .rename_axis(say("Input"))
-        .reset_index()
-    )
-    often = say(
-        "In how many of the {count} folds stepwise selection picked each variable:",
-        count=int(picks.folds.max()),
-    )
-    return [how, Listing(pd.DataFrame(advice)), Figures(charts, wide), often, Listing(counts, headings=False)]
+    advice = pd.DataFrame([_advice(curve) for curve in curves.values()])
+    charts = {target: _needed_chart(curve, target) for target, curve in curves.items()}
+    return [how, Listing(advice), _by_target("variables_needed", charts)]
 
 
-def _trends(found: Findings, targets: list[str], wide: bool) -> list[Any]:
-    position, names, held, trends = found.views["trends"]
-    charts = []
+def _advice(curve: pd.DataFrame) -> dict[str, str]:
+    """Each RMSE is in its own target's unit, so each is rounded alone."""
+    enough = curve[curve.enough].iloc[0]
+    inputs = curve.added[curve.variables <= enough.variables]
+    return {"target": enough.target, "inputs": ", ".join(inputs), "rmse": f"{enough.rmse:.4g}"}
+
+
+def _needed_chart(curve: pd.DataFrame, target: str) -> Chart:
+    enough = curve[curve.enough]
+    chart = Chart(target, say("Variables measured"), say("Held-out RMSE"))
+    chart.line(curve.variables, curve.rmse, marker="o", markersize=3.5)
+    chart.line(enough.variables, enough.rmse, AMBER, marker="o", markersize=8)
+    chart.ticks(curve.variables)
+    return chart.add(lambda ax, t: ax.set_ylim(0, HEADROOM * ax.get_ylim()[1]))
+
+
+def _picked(result: "WoodResult", targets: list[str]) -> list[Any]:
+    picked = result.variables_picked
+    counts = picked.pivot(index="input", columns="target", values="folds_picked")[targets]
+    most_picked_first = counts.sum(axis=1).sort_values(ascending=False, kind="stable").index
+    table = counts.loc[most_picked_first].rename_axis(say("Input")).reset_index()
+    message = "In how many of the {count} folds stepwise selection picked each variable:"
+    return [say(message, count=int(picked.folds.max())), Listing(table, headings=False)]
+
+
+def _trends(profile: RadialProfile | None, targets: list[str]) -> list[Any]:
+    if profile is None:
+        return []
+    how = say("Lines are means at each position; the predictions are for held-out trees.")
+    return [how, _by_target("trend", {target: _trend_chart(profile, target) for target in targets})]
+
+
+def _trend_chart(profile: RadialProfile, target: str) -> Chart:
+    samples = _of(profile.samples, target)
+    means = _of(profile.means, target)
+    chart = Chart(target, profile.column, legend="best")
+    chart.points(samples.position, samples.observed)
+    chart.line(means.position, means.observed, GREEN, say("Measured"))
+    chart.line(means.position, means.predicted, AMBER, say("Predicted"), linestyle="--")
+    if 0 < len(profile.class_names) <= MOST_TICKS:
+        chart.ticks(range(len(profile.class_names)), profile.class_names)
+    return chart
+
+
+def _errors(result: "WoodResult", targets: list[str]) -> Section:
+    charts = {}
     for target in targets:
-        samples, means = held[held.target == target], trends[trends.target == target]
-        chart = Chart(target, position, "", "best").points(samples["at"], samples.observed)
-        chart.line(means.position, means.observed, GREEN, say("Measured")).line(
-            means.position, means.predicted, AMBER, say("Predicted"), linestyle="--"
-        )
-        charts.append(chart.ticks(range(len(names)), names) if 0 < len(names) <= 12 else chart)
-    return [
-        say("Lines are means at each position; the predictions are for held-out trees."),
-        Figures(charts, wide),
-    ]
+        held_out = _of(result.held_out, target)
+        charts[target] = diagnostics.agreement(held_out.observed, held_out.predicted, target)
+    figures = _by_target("observed_against_predicted", charts)
+    return Section(say("Errors on held-out data"), [*result.summary().validation, figures])
 
 
-def _paper(found: Findings) -> list[Any]:
-    checks, charts = found.tables["output_on_target"], []
-    for row in checks[checks.position == ""].head(MOST_CHECKS).itertuples():
-        fitted, tested = found.views["outputs"][row.target, row.candidate]
-        chart = (
-            Chart(f"{row.target}: {row.candidate}", say("Target"), say("Output"))
-            .points(fitted[0], fitted[1], GREY)
-            .points(tested[0], tested[1], GREEN)
-            .guide(1)
-        )
-        chart.guide(row.fit_slope, row.fit_intercept, GREY, say("fitting, r = {r:.2f}", r=row.fit_r))
-        charts.append(chart.guide(row.test_slope, row.test_intercept, GREEN, say("test, r = {r:.2f}", r=row.test_r)))
+def _effects(result: "WoodResult", targets: list[str]) -> Section:
+    if len(targets) == 1:
+        return diagnostics.effects(result.importance, result.responses, INPUTS_DRAWN)
+    how = say(
+        "Importance is the rise in held-out RMSE when an input is shuffled. The response curves are in responses.csv."
+    )
+    charts = {
+        target: diagnostics.importance(_of(result.importance, target).head(INPUTS_RANKED), target) for target in targets
+    }
+    return Section(say("What each input does"), [how, _by_target("importance", charts)])
+
+
+def _paper(result: "WoodResult") -> list[Any]:
+    if result.key_variables is None or result.output_on_target is None:
+        return []
     how = say(
         "Each network's output is regressed on its target. A narrow GRNN reproduces its training samples by "
         "design, so judge it by the held-out trees. The black line is 1:1."
     )
-    return [how, Listing(found.tables["key_variables"]), Figures(charts), Listing(checks, most=120)]
+    charts = {
+        f"output_on_target_{each.target}_{each.candidate.replace('-', '_')}": _output_chart(each)
+        for each in result.outputs[:MOST_OUTPUT_CHARTS]
+    }
+    lines = result.output_on_target
+    labels = pd.Series([_position_label(row) for row in lines.itertuples()], lines.index, object)
+    shown = lines.assign(position=labels).drop(columns=["last_position", "thin"])
+    return [how, Listing(result.key_variables), Figures(charts), Listing(shown, most=MOST_OUTPUT_ROWS)]
+
+
+def _output_chart(outputs: Outputs) -> Chart:
+    fit = regress(outputs.fit)
+    test = regress(outputs.test)
+    chart = Chart(f"{outputs.target}: {outputs.candidate}", say("Target"), say("Output"))
+    chart.points(outputs.fit.target, outputs.fit.output, GREY)
+    chart.points(outputs.test.target, outputs.test.output, GREEN)
+    chart.guide(1)
+    chart.guide(fit.slope, fit.intercept, GREY, say("fitting, r = {r:.2f}", r=fit.r))
+    return chart.guide(test.slope, test.intercept, GREEN, say("test, r = {r:.2f}", r=test.r))
+
+
+def _position_label(row: Any) -> str:
+    if pd.isna(row.position):
+        return ""
+    ends = [end if isinstance(end, str) else f"{end:g}" for end in (row.position, row.last_position)]
+    label = "–".join(dict.fromkeys(ends))
+    return say("{name} (thin: overall model)", name=label) if row.thin else label

@@ -2,13 +2,22 @@
 
 from dataclasses import dataclass
 
-from ...settings.declaration import Column, Columns, setting
+from ...settings.declaration import Column, Columns, refuse_unless, setting
 from ...settings.fitting import MEMBER_NAMES, methods
-from ...text import say
+from ...text import DataError, Setting, say
 from ..common.settings import Tabular
 
-SEARCHES = ("forward", "backward", "both", "start")  # of the paper's stepwise selection
-PAPER_MODELS = ("paper", "paper-by-position", *(f"paper-key-{search}" for search in SEARCHES))
+OVERALL = "paper"
+BY_POSITION = "paper-by-position"
+# The paper's models on key variables, each with the direction of its stepwise search.
+FROM_START = "paper-key-start"
+SEARCHES = {
+    "paper-key-forward": "forward",
+    "paper-key-backward": "backward",
+    "paper-key-both": "both",
+    FROM_START: "both",
+}
+PAPER_MODELS = (OVERALL, BY_POSITION, *SEARCHES)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,3 +43,9 @@ class WoodSettings(Tabular):
         say("p-value to remove"), "p-value at which stepwise selection drops a variable.", default=0.10
     )
     start: Columns = setting(say("Starting inputs"), "Inputs from which one more stepwise search starts.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        refuse_unless(self.method in PAPER_MODELS, self, ["bins", "spread", "start"], Setting("method", OVERALL))
+        if not 0 < self.enter <= self.remove <= 1:
+            raise DataError(say("{@enter} and {@remove} are p-values, and the first may not exceed the second."))
