@@ -1,6 +1,7 @@
 """A user's scikit-learn regressors as candidates. They cannot be saved without pickle, so they are only compared."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from ..learners.coding import Circle, Coding, Dummies, Term
 from ..learners.forms import Form, NotEstimable
 from ..tables.units import convert
 from ..text import DataError, say
+from ..work import Cancelled
 from .inputs import Input
 
 LONGEST_REASON = 200  # characters of an estimator's own error that are repeated
@@ -33,16 +35,23 @@ def fit_estimator(estimator: Any, inputs: list[Input], X: np.ndarray, y: np.ndar
     from sklearn.base import clone
 
     columns = _Columns.suiting(estimator, inputs, X)
-    fitted = clone(estimator, safe=False)
-    try:
-        fitted.fit(columns.of(X), y)
-    except (ValueError, LookupError) as error:
-        raise _failure(error) from error
+    training = columns.of(X)
+    with _dropped_on_failure():
+        fitted = clone(estimator, safe=False)
+        fitted.fit(training, y)
     return _Fitted(fitted, columns)
 
 
-def _failure(error: Exception) -> NotEstimable:
-    return NotEstimable(say("failed: {reason}", reason=str(error)[:LONGEST_REASON]))
+@contextmanager
+def _dropped_on_failure() -> Iterator[None]:
+    """A user's own code may raise anything, and that should not cost the run its other candidates."""
+    try:
+        yield
+    except Cancelled:
+        raise
+    except Exception as error:
+        reason = str(error) or type(error).__name__
+        raise NotEstimable(say("failed: {reason}", reason=reason[:LONGEST_REASON])) from error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,10 +109,9 @@ class _Fitted(Form):
     def predict(self, X: np.ndarray) -> np.ndarray:
         if not len(X):
             return np.zeros(0)
-        try:
-            values = np.ravel(self.estimator.predict(self.columns.of(X))).astype(float)
-        except (ValueError, LookupError) as error:  # such as an encoder's, for a class that its fold lacked
-            raise _failure(error) from error
+        rows = self.columns.of(X)
+        with _dropped_on_failure():  # An encoder may fail here, on a class that its fold lacked
+            values = np.asarray(self.estimator.predict(rows), float).reshape(len(X))
         if not np.isfinite(values).all():
             raise NotEstimable(say("failed: some of its predictions are not numbers"))
         return values
