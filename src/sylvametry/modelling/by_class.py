@@ -15,17 +15,20 @@ def cut_points(values: np.ndarray, most: int | None) -> np.ndarray:
     middles = (distinct[1:] + distinct[:-1]) / 2
     if most is None or len(distinct) <= most:
         return middles
-    return middles[
-        np.unique(np.searchsorted(middles, np.quantile(values, np.arange(1, most) / most)).clip(max=len(middles) - 1))
-    ]
+    quantiles = np.quantile(values, np.arange(1, most) / most)
+    next_above = np.searchsorted(middles, quantiles).clip(max=len(middles) - 1)
+    return middles[np.unique(next_above)]
 
 
 def class_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Each value's class, counted from 0. A blank is in none, which is -1."""
     return np.where(np.isnan(values), -1, np.searchsorted(edges, values))
 
 
 @dataclass
 class ByPosition(Form, tag="ByPosition"):
+    """`edges` cut the input at `column` into classes. A row with no form of its own takes the overall one."""
+
     column: int
     edges: np.ndarray
     forms: list[Form | None]  # None for a class too thin to have its own
@@ -35,8 +38,10 @@ class ByPosition(Form, tag="ByPosition"):
         require(len(self.forms) == len(self.edges) + 1)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        values, classes = self.overall.predict(X), class_of(X[:, self.column], self.edges)
+        values = self.overall.predict(X)
+        classes = class_of(X[:, self.column], self.edges)
         for place, form in enumerate(self.forms):
             if form is not None:
-                values[classes == place] = form.predict(X[classes == place])
+                rows = classes == place
+                values[rows] = form.predict(X[rows])
         return values

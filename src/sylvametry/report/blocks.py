@@ -15,7 +15,18 @@ from ..text import Text, say
 from .charts import Chart
 from .headings import HEADINGS
 
+# What a page has room for. The files have the rest.
 MOST_ROWS = 40
+MOST_COLUMNS = 24
+GROUPED_FROM = 10_000  # Smaller whole numbers have no thousands separator, as they may be years.
+# A column of coefficients, or of other values whose sizes differ widely, gets significant digits and not decimals.
+COEFFICIENTS = ("coefficient", "standard_error", "a", "b", "c")
+SIGNIFICANT = ".4g"
+SIGNIFICANT_BELOW = 1e4  # From here on, that style would give an exponent.
+WIDE_RATIO = 1e4  # of the largest value to a small one, which is the one at this quantile:
+SMALL_QUANTILE = 0.2
+TINY = 0.02  # A column whose values are all smaller gets a fourth decimal.
+EQUATION_DIGITS = 8  # about what single precision holds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,31 +67,50 @@ class Listing:
     ) -> None:
         shown = frame.head(most)
         self.marked = list(shown[mark]) if mark else [False] * len(shown)
-        shown = shown.drop(columns=[mark] if mark else []).iloc[:, :24]
-        self.headings = [HEADINGS.get(name, name) if headings else name for name in shown.columns]
-        self.numeric = [dtype.kind in "iuf" for dtype in shown.dtypes]
-        self.rows = list(zip(*(_cells(shown.iloc[:, i]) for i in range(shown.shape[1])), strict=True))
-        self.more = (
-            say("The first {shown} of {count:,} rows.", shown=most, count=len(frame)) if len(frame) > most else None
-        )
+        if mark:
+            shown = shown.drop(columns=mark)
+        columns = [column for _, column in shown.iloc[:, :MOST_COLUMNS].items()]
+        self.headings = [HEADINGS.get(column.name, column.name) if headings else column.name for column in columns]
+        self.numeric = [_is_numeric(column) for column in columns]
+        self.rows = list(zip(*map(_cells, columns), strict=True))
+        self.more: Text | None = None
+        if len(frame) > most:
+            self.more = say("The first {shown} of {count:,} rows.", shown=most, count=len(frame))
+
+
+def _is_numeric(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf"
 
 
 def _cells(column: pd.Series) -> list[Any]:
-    if column.dtype.kind not in "iuf":
-        words = {True: say("yes"), False: say("no")}
-        return [words[cell] if isinstance(cell, bool) else "" if pd.isna(cell) else cell for cell in column.tolist()]
+    if not _is_numeric(column):
+        return [_word(cell) for cell in column.tolist()]
     values = column.to_numpy(float, na_value=np.nan)
-    known = np.abs(values[np.isfinite(values)])
-    if not (known % 1).any():
-        style = ",.0f" if known.max(initial=0) > 9999 else ".0f"
-    elif known.max() < 1e4 and (
-        column.name in ("coefficient", "standard_error", "a", "b", "c")
-        or known.max() > 1e4 * np.quantile(known[known > 0], 0.2)
-    ):
-        style = ".4g"
-    else:  # One number of decimals down the column, enough for three or four digits.
-        style = f",.{int(np.clip(2 - np.floor(np.log10(known.max() / 2)), 0, 4 if known.max() < 0.02 else 3))}f"
-    return [format(value, "z" + style) if np.isfinite(value) else "" for value in values]
+    style = _number_style(np.abs(values[np.isfinite(values)]), column.name in COEFFICIENTS)
+    return [f"{value:z{style}}" if np.isfinite(value) else "" for value in values]  # z: no negative zero
+
+
+def _word(cell: Any) -> Any:
+    if isinstance(cell, bool):
+        return say("yes") if cell else say("no")
+    return "" if pd.isna(cell) else cell
+
+
+def _number_style(sizes: np.ndarray, are_coefficients: bool) -> str:
+    """One format for a whole column, from the absolute values in it."""
+    largest = sizes.max(initial=0)
+    if not (sizes % 1).any():
+        return ",.0f" if largest >= GROUPED_FROM else ".0f"
+    differ_widely = largest > WIDE_RATIO * np.quantile(sizes[sizes > 0], SMALL_QUANTILE)
+    if largest < SIGNIFICANT_BELOW and (are_coefficients or differ_widely):
+        return SIGNIFICANT
+    return f",.{_decimals(largest)}f"
+
+
+def _decimals(largest: float) -> int:
+    """Enough to give the largest value three digits, or four if it starts with a 1."""
+    wanted = 2 - np.floor(np.log10(largest / 2))
+    return int(np.clip(wanted, 0, 4 if largest < TINY else 3))
 
 
 def labelled(name: str, unit: str | None) -> str:
@@ -91,4 +121,4 @@ def network_equation(network: Network, inputs: list[str], output: str) -> Code:
     """A network in the data's own units, with its scaling multiplied in."""
     program = Program()
     program.output(output, trace_network(program, network, [program.number(name, "", 0) for name in inputs]))
-    return Code(plain_text(program, digits=8))
+    return Code(plain_text(program, digits=EQUATION_DIGITS))
