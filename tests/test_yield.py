@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from columns import mixed_columns
 from scipy.optimize import minimize_scalar
 from sklearn.neighbors import KNeighborsRegressor
 
 from sylvametry import DataError, fit_yield
 from sylvametry.demo import forest
 from sylvametry.jobs.stand_yield.plot_plan import covering_rows
+from sylvametry.jobs.stand_yield.settings import PAPER_MODELS
 
 
 def test_intervals_and_score_hold_on_new_plots(yields):
@@ -37,21 +39,19 @@ def test_default_inputs_leave_out_identifiers_and_outcomes(yields):
 
 
 def test_explanations_find_the_simulated_causes(yields):
-    ranked = list(yields.tables["importance"].input)
+    ranked = list(yields.importance.input)
     assert ranked[0] == "age"
     assert ranked.index("soil_depth_cm") < ranked.index("humus_depth_cm")
-    soil = yields.tables["responses"].query("input == 'soil_depth_cm'").predicted
+    soil = yields.responses.query("input == 'soil_depth_cm'").predicted
     assert soil.iloc[-1] > 1.25 * soil.iloc[0]
 
 
 def test_blanks_and_unseen_classes_are_predicted_and_noted(stands, yields):
     odd = stands[:5].astype({"age": float})
-    (
-        odd.loc[0, "slope_position"],
-        odd.loc[1, "soil_depth_cm"],
-        odd.loc[2, "elevation_m"],
-        odd.loc[3, "age"],
-    ) = "swamp", np.nan, 5000, 0
+    odd.loc[0, "slope_position"] = "swamp"
+    odd.loc[1, "soil_depth_cm"] = np.nan
+    odd.loc[2, "elevation_m"] = 5000
+    odd.loc[3, "age"] = 0
     odd.loc[4, "aspect"] = "flat"
     out = yields.model.predict(odd)
     assert list(out.note) == [
@@ -128,18 +128,48 @@ def test_skewed_errors_leave_the_mean_unbiased():
 
 def test_increment_peaks_where_the_true_curve_does_or_is_not_reached():
     rng = np.random.default_rng(0)
-    age, kind = rng.uniform(5, 80, 400), rng.choice(["quick", "slow"], 400)
+    age = rng.uniform(5, 80, 400)
+    kind = rng.choice(["quick", "slow"], 400)
     volume = 500 * (1 - np.exp(-np.where(kind == "quick", 0.05, 0.012) * age)) ** 3 * rng.gamma(200, 1 / 200, 400)
-    peaks = (
-        fit_yield(pd.DataFrame({"age": age, "kind": kind, "volume": volume}), inputs="age,kind")
-        .tables["increment_peaks"]
-        .set_index("class")
-        .peak_age
-    )
-    assert peaks["quick"] == pytest.approx(
-        minimize_scalar(lambda t: -((1 - np.exp(-0.05 * t)) ** 3) / t, bounds=(5, 80)).x, abs=3
-    )
-    assert peaks["slow"] == "not reached"
+    result = fit_yield(pd.DataFrame({"age": age, "kind": kind, "volume": volume}), inputs="age,kind")
+    peaks = result.increment_peaks.set_index("class")
+    true_peak = minimize_scalar(lambda t: -((1 - np.exp(-0.05 * t)) ** 3) / t, bounds=(5, 80)).x
+    assert peaks.peak_age["quick"] == pytest.approx(true_peak, abs=3)
+    assert np.isnan(peaks.peak_age["slow"])
+    assert list(peaks.note[["quick", "slow"]]) == ["", "not yet falling at the oldest plot"]
+    assert f"By kind, it peaks at these ages: quick {peaks.peak_age['quick']:.3g}." in result.summary().answer
+
+
+def test_a_default_run_has_none_of_the_papers_tables(yields):
+    assert list(yields.tables) == ["importance", "responses", "yield_table", "increment_peaks", "plot_plan"]
+    assert yields.regressions is None
+    assert not set(yields.scores.candidate) & set(PAPER_MODELS)
+
+
+def test_the_named_figure_draws_the_yield_table(yields):
+    lines = {line.get_label(): line for line in yields.figures["yield_by_age"].axes[0].lines}
+    rows = yields.yield_table.query("`class` == 'ridge' and not extrapolated")
+    np.testing.assert_array_equal(lines["ridge"].get_xydata(), rows[["age", "yield"]])
+
+
+def test_without_an_age_there_is_no_yield_table(stands):
+    result = fit_yield(stands[:40], inputs=["elevation_m", "soil_depth_cm"])
+    assert list(result.tables) == ["importance", "responses"]
+    assert "There is no yield table" in result.report()
+    assert "yield_by_age" not in result.figures
+
+
+def test_unmeasured_and_thin_classes_are_warned_of(stands):
+    table = stands[:60].assign(stratum=["bare", "rare", *["usual"] * 58])
+    table.loc[0, "volume_m3_ha"] = np.nan
+    result = fit_yield(table, inputs="age,soil_depth_cm", by="stratum")
+    assert result.warnings == [
+        "Classes with no measured plot, and so no yield table: bare.",
+        "Classes whose yield table rests on a plot or two: rare.",
+    ]
+    notes = result.increment_peaks.set_index("class").note
+    assert list(notes[["bare", "rare"]]) == ["no measured plot", "one age only"]
+    assert mixed_columns(result) == []
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -167,19 +197,23 @@ def test_paper_recipe_and_studies(stands):
         table,
         method="paper",
         inputs="age,slope_position,soil_depth_cm",
-        studies="all",
+        studies=["all"],
         draws=2,
         network="max_epochs=300",
         class_means=means,
     )
     assert result.scores.r2[0] > 0.6
-    assert list(result.tables["class_coefficients"].coefficient) == pytest.approx([1, 1.1, 1.2, 1.3, 1.7])
+    assert list(result.class_coefficients.coefficient) == pytest.approx([1, 1.1, 1.2, 1.3, 1.7])
     theirs = smf.ols("volume_m3_ha ~ age + C(slope_position, Treatment('ridge')) + soil_depth_cm", table).fit()
-    ours = result.tables["regressions"].query("candidate == 'dummy-regression'")
+    ours = result.regressions.query("candidate == 'dummy-regression'")
     np.testing.assert_allclose(sorted(ours.coefficient), sorted(theirs.params))
     np.testing.assert_allclose(sorted(ours.p), sorted(theirs.pvalues))
-    assert (len(result.tables["study_rates"]), len(result.tables["study_hidden"])) == (42, 10)
-    samples = result.tables["study_samples"].query("sample == 'random'").set_index(["candidate", "plots"]).test_oaa
+    assert (len(result.study_rates), len(result.study_hidden)) == (42, 10)
+    samples = result.study_samples.query("sample == 'random'").set_index(["candidate", "plots"]).test_oaa
     assert np.isnan(samples["dummy-regression", 9])
     assert samples["rbf", 52] > samples["rbf", 9]
     assert "Accuracy by passes" in result.report()
+    assert {"study_hidden", "study_rates", "study_passes", "study_samples"} <= set(result.figures)
+    assert set(PAPER_MODELS) <= set(result.scores.candidate)
+    assert "The network's 151 weights outnumber its 87 rows, so trust only its held-out scores." in result.warnings
+    assert mixed_columns(result) == []
