@@ -152,6 +152,11 @@ def test_the_named_figure_draws_the_yield_table(yields):
     np.testing.assert_array_equal(lines["ridge"].get_xydata(), rows[["age", "yield"]])
 
 
+def test_a_class_may_be_called_all(stands):
+    result = fit_yield(stands[:40].assign(thinned=["all", "some"] * 20), inputs="age", by="thinned")
+    assert result.report().count('<th class="number">all</th>') == 2
+
+
 def test_without_an_age_there_is_no_yield_table(stands):
     result = fit_yield(stands[:40], inputs=["elevation_m", "soil_depth_cm"])
     assert list(result.tables) == ["importance", "responses"]

@@ -1,7 +1,6 @@
 """The yield job's findings in words, and its report."""
 
-from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +20,12 @@ SHORT_ROTATION = 10  # years. An earlier peak is given to a tenth of a year.
 # Widths of lines, in points.
 WHOLE_WIDTH = 2.2
 CLASS_WIDTH = 1.3
+
+
+class _ClassRows(NamedTuple):
+    name: str
+    plots: int
+    rows: pd.DataFrame  # of the yield table
 
 
 def summary(result: "YieldResult") -> Summary:
@@ -92,23 +97,32 @@ def _yield_table(result: "YieldResult") -> list[Any]:
     blocks: list[Any] = [how]
     if result.split_by:
         blocks.append(say("The classes are those of {name}.", name=result.split_by))
-    by_class = {name: table[table["class"] == name] for name in peaks["class"][peaks.plots > 0]}
+    classes = _measured_classes(table, peaks)
     return [
         *blocks,
-        Figures(_curves(result, by_class, _drawn_classes(peaks)), wide=True),
-        *_classes_across(by_class),
+        Figures(_curves(result, classes), wide=True),
+        *(_across(classes[start : start + CLASSES_ACROSS]) for start in range(0, len(classes), CLASSES_ACROSS)),
         Listing(peaks.drop(columns="few_plots"), most=len(peaks)),
     ]
 
 
-def _drawn_classes(peaks: pd.DataFrame) -> list[str]:
-    """All plots together, and then as many of the largest classes as there are colours, in the table's order."""
+def _measured_classes(table: pd.DataFrame, peaks: pd.DataFrame) -> list[_ClassRows]:
+    """All plots together come first. Rows are found by their place, as one of the user's classes may be "all" too."""
     measured = peaks[peaks.plots > 0]
-    largest = measured.iloc[1:].nlargest(len(SERIES), "plots").sort_index()
-    return [measured["class"].iloc[0], *largest["class"]]
+    places = np.split(np.arange(len(table)), len(measured))
+    return [
+        _ClassRows(name, plots, table.iloc[rows])
+        for name, plots, rows in zip(measured["class"], measured.plots, places, strict=True)
+    ]
 
 
-def _curves(result: "YieldResult", by_class: dict[str, pd.DataFrame], drawn: list[str]) -> dict[str, Chart]:
+def _largest(classes: list[_ClassRows], count: int) -> list[_ClassRows]:
+    """Those with most plots, in the table's order."""
+    places = pd.Series([each.plots for each in classes], dtype=int).nlargest(count).index
+    return [classes[place] for place in sorted(places)]
+
+
+def _curves(result: "YieldResult", classes: list[_ClassRows]) -> dict[str, Chart]:
     (outcome,) = result.model.outcomes
     age = say("Age (years)")
     growth = Chart(say("Yield by age"), age, outcome.target)
@@ -116,30 +130,24 @@ def _curves(result: "YieldResult", by_class: dict[str, pd.DataFrame], drawn: lis
     if result.measured:
         growth.points(result.measured.ages, result.measured.yields)
 
-    def draw(name: str, colour: str, label: str, width: float) -> None:
-        rows = by_class[name]
+    def draw(rows: pd.DataFrame, colour: str, label: str, width: float) -> None:
         within = rows[~rows.extrapolated]
         growth.line(within.age, within["yield"], colour, label, linewidth=width)
         increment.line(within.age, within.mean_annual_increment, colour, linewidth=width)
 
-    whole, *classes = drawn
-    draw(whole, INK, whole, WHOLE_WIDTH)
-    for name, colour in zip(classes, SERIES, strict=False):
-        draw(name, colour, short(name), CLASS_WIDTH)
+    whole, *others = classes
+    draw(whole.rows, INK, whole.name, WHOLE_WIDTH)
+    for each, colour in zip(_largest(others, len(SERIES)), SERIES, strict=False):
+        draw(each.rows, colour, short(each.name), CLASS_WIDTH)
     return {"yield_by_age": growth, "mean_annual_increment": increment}
 
 
-def _classes_across(by_class: dict[str, pd.DataFrame]) -> list[Listing]:
+def _across(classes: list[_ClassRows]) -> Listing:
     """The yield table as it is printed: a row for each age, and a column for each class."""
-    listings = []
-    for start in range(0, len(by_class), CLASSES_ACROSS):
-        shown = dict(islice(by_class.items(), start, start + CLASSES_ACROSS))
-        headings = [f"{name} *" if rows.few_plots.any() else name for name, rows in shown.items()]
-        yields = [rows["yield"].mask(rows.extrapolated).to_numpy() for rows in shown.values()]
-        ages = next(iter(shown.values())).age.to_numpy()
-        wide = pd.DataFrame(np.column_stack([ages, *yields]), columns=pd.Index([say("Age (years)"), *headings], object))
-        listings.append(Listing(wide, headings=False))
-    return listings
+    names = [f"{each.name} *" if each.rows.few_plots.any() else each.name for each in classes]
+    yields = [each.rows["yield"].mask(each.rows.extrapolated) for each in classes]
+    values = np.column_stack([classes[0].rows.age, *yields])
+    return Listing(pd.DataFrame(values, columns=pd.Index([say("Age (years)"), *names], object)), headings=False)
 
 
 def _paper_table(table: pd.DataFrame | None) -> list[Listing]:
