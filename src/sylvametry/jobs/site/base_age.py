@@ -16,7 +16,6 @@ from ...tables.table import Source
 from ...tables.units import convert
 from ...tables.words import MISSING, key, tidy
 from ...text import DataError, Setting, Text, listed, say
-from ..common.result import at_least
 from ..common.settings import Predict
 from .settings import SiteSettings
 
@@ -77,7 +76,6 @@ class BaseAges(Saved, tag="BaseAges"):
     @classmethod
     def find(cls, book: Fieldbook, settings: SiteSettings | Predict, ages: dict[str, float]) -> "BaseAges":
         if settings.base_age is not None:
-            at_least(settings.base_age, 0.1, "base_age")
             refuse_unless(False, settings, ["base_ages", "composition", "species", "shares"], _no_fixed_age())
             return cls(float(settings.base_age), None, None, [], [], {})
         species, shares = book.named(settings.species, "species"), book.named(settings.shares, "shares")

@@ -2,29 +2,50 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...export.forms import NotCompact
 from ...learners.forms import Blend, Form
+from ...mensuration.site_curves import gada_hossfeld, gada_richards
 from ...saved import Saved, require
-from ..common.guides import Guide
+from ..common.guides import AGE, Guide
 
 PROBES = (0.01, 0.08, 0.25, 0.5, 0.75, 0.92, 0.99)  # quantiles of age at which a free model is consulted
+LEAST_RISE = 1e-6  # of the guide's log height. Two ages between which it rises less are one knot.
 LEAST_PACE = 0.15  # No stretch of a site's curve rises more slowly than this share of the guide's pace.
-LOWEST = 0.05  # of the guide's height
-ROWS_MATCHED, MATCHING_STEPS = 600, 3  # enough for a mean at each age, and for the shifts to settle
+LOWEST = 0.05  # of the guide's height. A free model's height is lifted to it, so that it has a logarithm.
+BEND_WIDTH = 0.25  # of the usual gap between knots: the stretch over which one piece gives way to the next
+ROWS_MATCHED = 600  # enough for a mean at each age
+MATCHING_STEPS = 3  # enough for the shifts to settle
+STEP_LIMITS = (-0.5, 1)  # One step may at most halve or double a height.
+TINY = 1e-300  # stands for zero in a logarithm or a divisor
 Heights = Callable[[np.ndarray], np.ndarray]  # from one age per row to one height per row
 
 
-def ramps(u: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """Split u into rising, smooth pieces: one below the knots, one between each two, and one above."""
-    width = 0.25 * (np.median(np.diff(knots)) if len(knots) > 1 else 1.0)
-    beyond = np.array([u, *(width * np.logaddexp(0, (u - knot) / width) for knot in knots), np.zeros_like(u)])
+def ramps(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Split values into rising, smooth pieces: one below the knots, one between each two, and one above."""
+    width = BEND_WIDTH * (np.median(np.diff(knots)) if len(knots) > 1 else 1.0)
+    softplus = [width * np.logaddexp(0, (values - knot) / width) for knot in knots]
+    beyond = np.array([values, *softplus, np.zeros_like(values)])
     return beyond[:-1] - beyond[1:]
 
 
 def log_guide(guide: Guide, age: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(guide.at(age), 1e-300))
+    return np.log(np.maximum(guide.at(age), TINY))
+
+
+def guide_height(guide: Guide, age: float) -> float:
+    return float(guide.at(np.array([age]))[0])
+
+
+def site_factors(X: np.ndarray) -> np.ndarray:
+    return np.delete(X, AGE, axis=1)
+
+
+def with_age(age: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    return np.insert(factors, AGE, age, axis=1)
 
 
 @dataclass
@@ -44,26 +65,29 @@ class AgeCurves(Form, tag="AgeCurves"):
         """The guide curve itself, ready to follow another model."""
         guide = Guide.rough(age, height)
         ages = np.unique(np.quantile(age, PROBES))
-        return cls(guide, guide, ages[np.append(True, np.diff(log_guide(guide, ages)) > 1e-6)])
+        is_distinct = np.append(True, np.diff(log_guide(guide, ages)) > LEAST_RISE)
+        return cls(free=guide, guide=guide, ages=ages[is_distinct])
 
     def following(self, free: Form, X: np.ndarray) -> "AgeCurves":
         """The curves of `free`, shifted to match its heights between the ages too, on the training rows `X`.
 
         A jagged model may happen to dip or peak at the very ages at which it is consulted.
         """
-        X = X[np.argsort(X[:, 0], kind="stable")[:: len(X) // ROWS_MATCHED + 1]]
+        by_age = np.argsort(X[:, AGE], kind="stable")
+        X = X[by_age[:: len(X) // ROWS_MATCHED + 1]]
+        age = X[:, AGE]
         unshifted = replace(self, free=free)
         levels = unshifted._levels(X)
         wanted = free.predict(X)
         knots = log_guide(self.guide, self.ages)
-        nearness = np.array([np.interp(log_guide(self.guide, X[:, 0]), knots, own) for own in np.eye(len(knots))])
+        nearness = np.array([np.interp(log_guide(self.guide, age), knots, own) for own in np.eye(len(knots))])
         normal = nearness @ nearness.T + np.eye(len(knots))  # as if one more row at each age asked for no shift
         shifts = np.zeros(len(knots))
         for _ in range(MATCHING_STEPS):
-            gaps = wanted / self._through(levels + shifts[:, None])(X[:, 0]) - 1
-            shifts += np.log1p(np.linalg.solve(normal, nearness @ gaps).clip(-0.5, 1))
+            gaps = wanted / self._through(levels + shifts[:, None])(age) - 1
+            shifts += np.log1p(np.linalg.solve(normal, nearness @ gaps).clip(*STEP_LIMITS))
         # Where the model falls with age the shifts cannot follow it, but the mean height is still its own.
-        total = self._through(levels + shifts[:, None])(X[:, 0]).sum()
+        total = self._through(levels + shifts[:, None])(age).sum()
         return replace(unshifted, shifts=shifts + np.log(max(wanted.sum() / total, LOWEST)))
 
     def curves(self, X: np.ndarray) -> Heights:
@@ -74,7 +98,7 @@ class AgeCurves(Form, tag="AgeCurves"):
         probe = X.copy()
         levels = np.empty((len(self.ages), len(X)))
         for i, (age, usual) in enumerate(zip(self.ages, self.guide.at(self.ages), strict=True)):
-            probe[:, 0] = age
+            probe[:, AGE] = age
             levels[i] = np.log(np.maximum(self.free.predict(probe), LOWEST * usual))
         return levels
 
@@ -85,12 +109,13 @@ class AgeCurves(Form, tag="AgeCurves"):
         above = np.maximum.accumulate(levels - least)
         below = np.minimum.accumulate((levels - least)[::-1])[::-1]
         rising = (above + below) / 2 + least
-        ends = np.ones(levels.shape[1])
-        pace = np.vstack([ends, np.diff(rising, axis=0) / np.diff(knots)[:, None], ends])
-        return lambda age: np.exp(rising[0] - knots[0] + (pace * ramps(log_guide(self.guide, age), knots)).sum(axis=0))
+        guides_pace = np.ones(levels.shape[1])
+        pace = np.vstack([guides_pace, np.diff(rising, axis=0) / np.diff(knots)[:, None], guides_pace])
+        offset = rising[0] - knots[0]  # from the guide, at the youngest age
+        return lambda age: np.exp(offset + (pace * ramps(log_guide(self.guide, age), knots)).sum(axis=0))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.curves(X)(X[:, 0])
+        return self.curves(X)(X[:, AGE])
 
 
 def curves_of(form: Form, X: np.ndarray) -> Heights:
@@ -100,7 +125,19 @@ def curves_of(form: Form, X: np.ndarray) -> Heights:
     if isinstance(form, Blend):
         parts = [curves_of(each, X) for each in form.members]
         return lambda age: form.weights @ np.array([curves(age) for curves in parts])
-    return lambda age: form.predict(np.column_stack([age, X[:, 1:]]))
+    factors = site_factors(X)
+    return lambda age: form.predict(with_age(age, factors))
+
+
+@dataclass
+class AtAge(Form):
+    """Each site's height at one age, whatever the row's own."""
+
+    form: Form
+    age: float
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return curves_of(self.form, X)(np.full(len(X), self.age))
 
 
 class Family(Saved):
@@ -108,6 +145,21 @@ class Family(Saved):
 
     def project(self, height: np.ndarray, age: np.ndarray, to: np.ndarray) -> np.ndarray:
         raise NotImplementedError
+
+
+def project(family: Family | None, curves: Heights, height: np.ndarray, age: np.ndarray, to: np.ndarray) -> np.ndarray:
+    """The height at age `to` of stands that are `height` tall at `age`; exactly that height at that age.
+
+    Without a family, each keeps its ratio to its own site's curve.
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if family:
+            projected = family.project(height, age, to)
+        else:
+            start = curves(age)
+            projected = np.where(start > 0, height * curves(to) / start, np.nan)
+    is_sound = (projected > 0) & np.isfinite(projected) & np.isfinite(age) & np.isfinite(to)
+    return np.where(age == to, height, np.where(is_sound, projected, np.nan))
 
 
 @dataclass(kw_only=True)
@@ -120,21 +172,16 @@ class CompactFamily(Saved, tag="CompactFamily"):
     delivered_rmse: float
 
 
-def gada_richards(h: np.ndarray, t0: np.ndarray, t: np.ndarray, b1: float, b2: float, b3: float) -> np.ndarray:
-    """The Chapman-Richards GADA form (Cieszewski 2002): height at age t of a stand h tall at age t0."""
-    start = np.log(-np.expm1(-b1 * t0))
-    q = np.log(h) - b2 * start
-    site = (q + np.sqrt(q * q - 4 * b3 * start)) / 2
-    return h * (np.expm1(-b1 * t) / np.expm1(-b1 * t0)) ** (b2 + b3 / site)
+class GadaForm(NamedTuple):
+    function: Callable[..., Any]
+    text: str
 
 
-def gada_hossfeld(h: np.ndarray, t0: np.ndarray, t: np.ndarray, b1: float, b2: float, b3: float) -> np.ndarray:
-    """The Hossfeld GADA form (Cieszewski 2002)."""
-    site = (h - b1 + np.sqrt((h - b1) ** 2 + 4 * b2 * h * t0**-b3)) / 2
-    return (b1 + site) / (1 + b2 / site * t**-b3)
-
-
-GADA: dict[str, Callable[..., np.ndarray]] = {"gada-richards": gada_richards, "gada-hossfeld": gada_hossfeld}
+GADA = {
+    "gada-richards": GadaForm(gada_richards, "exp(X)·(1 − exp(−b1·t))^(b2 + b3 / X)"),
+    "gada-hossfeld": GadaForm(gada_hossfeld, "(b1 + X) / (1 + b2 / X·t^−b3)"),
+}
+GADA_PARAMETERS = ("b1", "b2", "b3")
 
 
 @dataclass
@@ -143,11 +190,12 @@ class Gada(Family, tag="Gada"):
     parameters: np.ndarray
 
     def __post_init__(self) -> None:
-        require(self.equation in GADA and self.parameters.shape == (3,))
+        require(self.equation in GADA and self.parameters.shape == (len(GADA_PARAMETERS),))
 
-    def project(self, height: np.ndarray, age: np.ndarray, to: np.ndarray) -> np.ndarray:
+    def project(self, height: Any, age: Any, to: Any) -> Any:
+        """It takes traced values too."""
         with np.errstate(all="ignore"):
-            return GADA[self.equation](height, age, to, *self.parameters)
+            return GADA[self.equation].function(height, age, to, *self.parameters)
 
 
 @dataclass
@@ -174,23 +222,29 @@ class Envelope(Family, tag="Envelope"):
     log_pace: np.ndarray  # against the guide: 2 by the pieces of `ramps`
     power: float
 
+    @property
+    def _centre(self) -> np.ndarray:
+        """The guide's log height at its usual age, from which the pair's are reckoned."""
+        return log_guide(self.guide, np.array([self.guide.usual_age]))
+
     def pieces(self, age: np.ndarray) -> np.ndarray:
-        return ramps(log_guide(self.guide, age), self.knots) - ramps(
-            log_guide(self.guide, np.array([np.nan])), self.knots
-        )
+        return ramps(log_guide(self.guide, age), self.knots) - ramps(self._centre, self.knots)
+
+    def _pair(self, pieces: np.ndarray) -> np.ndarray:
+        """The lower curve's log heights, then the upper's. Far beyond the data, the two may cross."""
+        return np.sort(np.exp(self.log_pace) @ pieces + [[-self.half_gap], [self.half_gap]], axis=0)
 
     def carry(self, height: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """`project`, given the `pieces` of both ages."""
-        centre = log_guide(self.guide, np.array([np.nan]))
-        start, end = (
-            np.exp(self.log_pace) @ pieces + [[-self.half_gap], [self.half_gap]] for pieces in (before, after)
-        )
-        start, end = np.sort(start, axis=0), np.sort(end, axis=0)  # Far beyond the data, the pair may cross.
+        centre = self._centre
         own = np.log(height) - centre
-        inside, (low, high) = own.clip(*start), np.exp(self.power * start)
-        mix = (np.exp(self.power * inside) - low) / np.maximum(high - low, 1e-300)
-        mixed = (1 - mix) * np.exp(self.power * end[0]) + mix * np.exp(self.power * end[1])
-        return np.exp(centre + np.log(np.maximum(mixed, 1e-300)) / self.power + own - inside)
+        start = self._pair(before)
+        inside = own.clip(*start)
+        poor, good = np.exp(self.power * start)
+        mix = (np.exp(self.power * inside) - poor) / np.maximum(good - poor, TINY)
+        poor_after, good_after = np.exp(self.power * self._pair(after))
+        mixed = (1 - mix) * poor_after + mix * good_after
+        return np.exp(centre + np.log(np.maximum(mixed, TINY)) / self.power + own - inside)
 
     def project(self, height: np.ndarray, age: np.ndarray, to: np.ndarray) -> np.ndarray:
         return self.carry(height, self.pieces(age), self.pieces(to))
@@ -205,4 +259,9 @@ class Typical(Form, tag="Typical"):
     age: float
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(self.family.project(np.full(len(X), self.height), np.full(len(X), self.age), X[:, 0]))
+        return np.nan_to_num(self.family.project(np.full(len(X), self.height), np.full(len(X), self.age), X[:, AGE]))
+
+    def formula(self, x: list[Any]) -> Any:
+        if not isinstance(self.family, Gada):
+            raise NotCompact
+        return self.family.project(self.height, self.age, x[AGE])

@@ -9,7 +9,8 @@ from ..common.settings import Tabular
 
 GUIDE_CURVES = ("chapman-richards", "schumacher", "korf", "hossfeld")
 GADA_FORMS = ("gada-richards", "gada-hossfeld")
-PUBLISHED = ("published-2", "published-3", "published-8")  # the networks printed in the paper, by their equations
+PUBLISHED = ("published-2", "published-3", "published-8")  # the networks printed in the paper, by their tables
+AGE_ONLY = "paper-age-only"  # the paper's network of age alone, which is only compared
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,140 +1,170 @@
-"""The site job's statistics, its table of heights by age and class, and the stability of the index."""
+"""The index's statistics, the table of heights by age and class, and the stability of the index."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from ...fieldbook.keys import repeated
-from ...text import say
+from ...learners.forms import Form
+from ...modelling.problem import Problem
+from ...text import Text, say
 from ...validation.explain import background
-from ..common.guides import round_ages
-from ..common.result import Findings
-from .curves import curves_of
-from .model import SiteModel, Stands
+from ..common.guides import AGE, round_ages
+from ..common.rows import Rows
+from .curves import Family, curves_of, project
+from .model import SiteModel
+from .rating import SOURCE_NAMES, Source, Stands
+from .reach import BULK
 
-WIDTHS, CLASSES_WANTED, MOST_CLASSES = (0.5, 1, 2, 3, 4, 5, 10, 20, 50, 100, 200, 500), 7, 30
+WIDTHS = (0.5, 1, 2, 3, 4, 5, 10, 20, 50, 100, 200, 500)  # round ones, for any unit of height
+CLASSES_WANTED = 7  # at most, over the bulk of the plots
+ROWS_FOR_WIDTH = 1000  # enough to choose among such round widths
+MOST_CLASSES = 30  # Beyond this, the table leaves out the classes that no plot has.
+TABLE_AGES = 20  # rows of the site table, at most
+DRAWN_AGES = 60  # points of a curve, enough for it to look smooth
+DRAWN_PLOTS = 40  # More lines would hide each other.
 
 
-def class_width(model: SiteModel, X: np.ndarray, height: np.ndarray) -> float:
-    step = len(X) // 1000 + 1
-    X, height = X[::step], height[::step]
-    index = model.project(curves_of(model.outcomes[0].form, X), height, X[:, 0], np.full(len(X), model.common_age))
-    span = np.ptp(np.nanquantile(index, [0.02, 0.98])) if np.isfinite(index).any() else 0
-    return float(next((width for width in WIDTHS if span / width <= CLASSES_WANTED), WIDTHS[-1]))
+class ByAge(NamedTuple):
+    age: np.ndarray
+    height: np.ndarray
 
 
-def add(found: Findings, model: SiteModel, stands: Stands, rows: np.ndarray, heights: np.ndarray) -> None:
-    """A plot counts once, however often it was measured."""
-    added, unit, X = found.rows.added, model.unit, stands.X
-    plot = stands.plot.codes
-    own = pd.Series(added[f"site_index_{unit}"])
-    common = pd.Series(added.get(f"site_index_common_{unit}", own))
-    once = ~repeated(np.where(common.notna(), plot, -1))
-    own, common = own[once], common[once]
-    source, classes = np.asarray(added["index_source"])[once], pd.Series(added["site_class"])[once]
-    found.views["measured"] = X[rows, 0], heights
-    if common.isna().all():
-        found.answer.insert(0, say("No site index can be given at age {age:g}.", age=model.common_age))
-        return
-    message = (
-        "At age {age:g}, the site index of {count:,} plots averages {mean:.1f} {unit}, from {low:.1f} to {high:.1f}."
+@dataclass(frozen=True, kw_only=True)
+class SiteClasses:
+    curves: dict[float, ByAge]  # by the height at the common age that names each class
+    plots: pd.Series  # in each class
+    bare_plots: int  # that were rated from site factors alone
+    measured: ByAge  # the heights that the model was fitted to or tested on
+
+
+class Description(TypedDict, total=False):
+    """The fields of a `SiteResult` that describe the indices."""
+
+    site_summary: pd.DataFrame
+    site_table: pd.DataFrame
+    classes: SiteClasses
+    stability: pd.DataFrame
+    tracks: list[ByAge]
+
+
+def class_width(problem: Problem, form: Form, family: Family | None, common_age: float) -> float:
+    step = len(problem.y) // ROWS_FOR_WIDTH + 1
+    X = problem.X[::step]
+    index = project(family, curves_of(form, X), problem.y[::step], X[:, AGE], np.full(len(X), common_age))
+    span = np.ptp(np.nanquantile(index, BULK)) if np.isfinite(index).any() else 0
+    return float(next((width for width in WIDTHS if span / width <= CLASSES_WANTED), max(WIDTHS)))
+
+
+def describe(model: SiteModel, stands: Stands, rows: Rows, measured: np.ndarray) -> Description:
+    """Nothing, if no plot has an index. `measured` are the rows whose heights were used."""
+    plots = _one_row_per_plot(model, stands, rows)
+    if plots.common.isna().all():
+        return Description()
+    indices = {say("at age {age:g}", age=model.common_age): plots.common}
+    if "common_age" in rows.added:
+        indices[say("at each plot's own base age")] = plots.own
+
+    centres = _class_centres(plots.site_class, model.class_width)
+    first, last = _age_span(model)
+    tabled = _class_curves(model, stands, centres, np.union1d(round_ages(first, last, TABLE_AGES), model.common_age))
+    classes = SiteClasses(
+        curves=_class_curves(model, stands, centres, np.linspace(first, last, DRAWN_AGES)),
+        plots=plots.site_class.value_counts().sort_index(),
+        bare_plots=int((plots.source == SOURCE_NAMES[Source.SITE_FACTORS]).sum()),
+        measured=ByAge(stands.age[measured], stands.height[measured]),
     )
-    lines = [
-        say(
-            message,
-            age=model.common_age,
-            count=common.count(),
-            mean=common.mean(),
-            unit=unit,
-            low=common.min(),
-            high=common.max(),
-        )
-    ]
-    indices = {say("at age {age:g}", age=model.common_age): common}
-    if "common_age" in added:
-        base = pd.Series(added["base_age"])
-        message = (
-            "Each plot also has an index at its own base age ({low:.3g} to {high:.3g} years). Rank plots only at "
-            "the common age."
-        )
-        lines.append(say(message, low=base.min(), high=base.max()))
-        indices[say("at each plot's own base age")] = own
-    if bare := int((source == "site factors alone").sum()):
-        lines.append(say("{count:,} of them are rated from site factors alone, which is less sure.", count=bare))
-    found.answer[:0] = lines
-    statistics = [
-        {
-            "plots": v.count(),
-            "min": v.min(),
-            "max": v.max(),
-            "mean": v.mean(),
-            "median": v.median(),
-            "sd": v.std(),
-        }
-        for v in indices.values()
-    ]
-    found.tables["site_summary"] = pd.concat(
-        [pd.Series(list(indices), dtype=object, name="index"), pd.DataFrame(statistics)], axis=1
-    )
-    found.views["classes"] = classes.value_counts().sort_index()
-
-    steps = np.unique(np.round(classes.dropna() / model.class_width))
-    centres = (np.arange(steps[0], steps[-1] + 1) if np.ptp(steps) < MOST_CLASSES else steps) * model.class_width
-    span = (model.inputs[0].low, model.inputs[0].high)
-    first, last = (
-        max(min(span[0], model.common_age), model.reach[0]),
-        min(max(span[1], model.common_age), model.reach[1]),
-    )
-    ages = np.union1d(round_ages(first, last, 20), model.common_age)
-    table = _family(model, X, centres, ages)
-    found.tables["site_table"] = pd.DataFrame(
-        {"age": ages, **{f"class_{centre:g}": row for centre, row in zip(centres, table, strict=True)}}
-    )
-    fine = np.linspace(first, last, 60)
-    found.views["family"] = fine, dict(zip(centres, _family(model, X, centres, fine), strict=True))
+    description = Description(site_summary=_statistics(indices), site_table=_site_table(tabled), classes=classes)
     if stands.plot:
-        _add_stability(found, model, stands, pd.Series(added[f"visit_index_{unit}"]))
+        description.update(_stability(stands, np.asarray(rows.added[f"visit_index_{model.unit}"])))
+    return description
 
 
-def _family(model: SiteModel, X: np.ndarray, centres: np.ndarray, ages: np.ndarray) -> np.ndarray:
-    """Height by class and age. Without remeasurements, every class has the mean shape over the plots' sites."""
-    sites = background(X[np.lexsort(np.nan_to_num(X).T)], model.seed)
-    curves = curves_of(model.outcomes[0].form, sites)
+def _one_row_per_plot(model: SiteModel, stands: Stands, rows: Rows) -> pd.DataFrame:
+    """A plot counts once, however often it was measured."""
+    added = rows.added
+    own = added[f"site_index_{model.unit}"]
+    common = added.get(f"site_index_common_{model.unit}", own)
+    table = pd.DataFrame(
+        {"own": own, "common": common, "site_class": added["site_class"], "source": added["index_source"]}
+    )
+    return table[~repeated(np.where(table.common.notna(), stands.plot.codes, -1))]
+
+
+def _statistics(indices: dict[Text, pd.Series]) -> pd.DataFrame:
+    rows = [
+        {
+            "plots": index.count(),
+            "min": index.min(),
+            "max": index.max(),
+            "mean": index.mean(),
+            "median": index.median(),
+            "sd": index.std(),
+        }
+        for index in indices.values()
+    ]
+    return pd.concat([pd.Series(list(indices), dtype=object, name="index"), pd.DataFrame(rows)], axis=1)
+
+
+def _class_centres(site_class: pd.Series, width: float) -> np.ndarray:
+    steps = np.unique(np.round(site_class.dropna() / width))
+    if np.ptp(steps) < MOST_CLASSES:
+        steps = np.arange(steps.min(), steps.max() + 1)
+    return steps * width
+
+
+def _age_span(model: SiteModel) -> tuple[float, float]:
+    """The ages that were measured and the common age, as far as the model reaches."""
+    trained = model.inputs[AGE]
+    youngest, oldest = model.reach
+    first = min(trained.low, model.common_age)
+    last = max(trained.high, model.common_age)
+    return max(first, youngest), min(last, oldest)
+
+
+def _class_curves(model: SiteModel, stands: Stands, centres: np.ndarray, ages: np.ndarray) -> dict[float, ByAge]:
+    """Without remeasurements, every class has the mean shape over the plots' sites."""
+    in_own_order = stands.X[np.lexsort(np.nan_to_num(stands.X).T)]
+    sites = background(in_own_order, model.seed)
+    curves = curves_of(model.outcome.form, sites)
 
     def mean_curve(age: np.ndarray) -> np.ndarray:
         distinct, which = np.unique(age, return_inverse=True)
         return np.array([curves(np.full(len(sites), each)).mean() for each in distinct])[which]
 
-    height, to = np.repeat(centres, len(ages)), np.tile(ages, len(centres))
-    return model.project(mean_curve, height, np.full(len(to), model.common_age), to).reshape(len(centres), len(ages))
+    index = np.repeat(centres, len(ages))
+    to = np.tile(ages, len(centres))
+    heights = project(model.family, mean_curve, index, np.full(len(to), model.common_age), to)
+    by_class = heights.reshape(len(centres), len(ages))
+    return {centre: ByAge(ages, own) for centre, own in zip(centres, by_class, strict=True)}
 
 
-def _add_stability(found: Findings, model: SiteModel, stands: Stands, index: pd.Series) -> None:
-    book, age, plot = stands.book, stands.X[:, 0], stands.plot.codes
-    rows = (
-        pd.DataFrame({"key": plot, "age": age, "index": index, "row": np.arange(len(age))})[plot >= 0]
-        .dropna()
-        .sort_values("age")
-    )
-    each = rows.groupby("key").agg(
+def _site_table(curves: dict[float, ByAge]) -> pd.DataFrame:
+    columns = {f"class_{centre:g}": pd.Series(curve.height, curve.age) for centre, curve in curves.items()}
+    return pd.DataFrame(columns).reset_index(names="age")
+
+
+def _stability(stands: Stands, visit_index: np.ndarray) -> Description:
+    """How each remeasured plot's index varies between its visits."""
+    plot = stands.plot.codes
+    visits = pd.DataFrame({"key": plot, "age": stands.age, "value": visit_index, "row": np.arange(len(plot))})
+    visits = visits[plot >= 0].dropna().sort_values("age")
+    plots = visits.groupby("key").agg(
         row=("row", "min"),
-        visits=("index", "size"),
-        mean=("index", "mean"),
-        sd=("index", "std"),
-        min=("index", "min"),
-        max=("index", "max"),
+        visits=("value", "size"),
+        mean=("value", "mean"),
+        sd=("value", "std"),
+        min=("value", "min"),
+        max=("value", "max"),
     )
-    each = each[each.visits > 1].sort_values("row")
-    if each.empty:
-        return
-    names = {name: [book[name].cell(row) for row in each.row] for name in stands.plot.columns}
-    found.tables["stability"] = pd.concat(
-        [pd.DataFrame(names), each.drop(columns="row").reset_index(drop=True)], axis=1
+    plots = plots[plots.visits > 1].sort_values("row")
+    if plots.empty:
+        return Description()
+    names = pd.DataFrame({name: [stands.book[name].cell(row) for row in plots.row] for name in stands.plot.columns})
+    drawn = visits[visits.key.isin(plots.index[:: len(plots) // DRAWN_PLOTS + 1])]
+    return Description(
+        stability=pd.concat([names, plots.drop(columns="row").reset_index(drop=True)], axis=1),
+        tracks=[ByAge(own.age.to_numpy(), own.value.to_numpy()) for _, own in drawn.groupby("key")],
     )
-    found.views["tracks"] = [
-        (part.age, part["index"]) for _, part in rows[rows.key.isin(each.index[:: len(each) // 40 + 1])].groupby("key")
-    ]
-    message = (
-        "From single visits, a plot's index varies by {within:.2f} {unit} (standard deviation), against {between:.2f} "
-        "{unit} between plots."
-    )
-    found.answer.append(say(message, within=np.sqrt((each.sd**2).mean()), between=each["mean"].std(), unit=model.unit))

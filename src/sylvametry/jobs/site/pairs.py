@@ -1,0 +1,151 @@
+"""Learn the shape of height growth from plots or stems that were measured more than once."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...learners.forms import NotEstimable
+from ...learners.nonlinear import least_squares
+from ...mensuration.remeasurements import VisitPairs, pair_visits
+from ...text import say
+from ..common.guides import Guide
+from .curves import GADA, GADA_PARAMETERS, Envelope, Family, Gada, guide_height, log_guide
+
+FEWEST_PLOTS = 5  # one for each of the usual folds
+FEWEST_PAIRS = 8  # twice what a GADA form needs
+LEAST_GROWING = 0.75  # of the pairs. Of rows that only share a number, about half would seem to grow.
+# The pairs grow with the square of the visits, so these bound the work.
+MOST_APART = 19  # visits
+MOST_PAIRS = 10_000
+
+PIECES = 5  # of the guide curve, in each of which the envelope has its own pace
+HALF_GAP = 2.5  # standard deviations of log height about the guide, so that the envelope holds nearly every plot
+LEAST_HALF_GAP = 0.05  # in log height, so that its two curves differ though all plots be alike
+BACKWARD = 0.5  # An index is often wanted at an age before the one measured, so errors that way count too.
+# The pull toward the guide's shape, in standard errors of one pair. Simulated plots, from anamorphic to strongly
+# polymorphic, gave the truest indices near this value.
+PENALTY = 1.5
+LEAST_PULL = 1e-6  # so that the shape is determined even where the guide fits exactly
+SMOOTHING = 3  # A change of pace between pieces is penalised so many times as much as the pace itself.
+USUAL_POWER = 0.7  # between 0, which mixes the two curves' log heights, and 1, which mixes their heights
+POWER_LIMITS = (0.05, 3)
+
+# A GADA fit starts from a few curves on either side of the guide.
+MATURE = 3  # times the usual age, at which the guide's height stands for the asymptote
+RICHARDS_RATES = (0.5, 1.5)  # b1, times the usual age
+RICHARDS_B2 = (-1, 0.8)
+RICHARDS_SHAPE = 1.3  # b2 + b3 / X
+RICHARDS_LIFT = 2  # added to the asymptote, so that its logarithm X is above zero
+HOSSFELD_SHARES = (0.2, 0.8)  # b1, as a share of the asymptote
+HOSSFELD_SHAPE = 1.4  # b3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairs:
+    """Earlier and later heights of the same plots."""
+
+    age: np.ndarray  # of every row
+    height: np.ndarray
+    visits: VisitPairs
+
+    @classmethod
+    def find(cls, plot: np.ndarray, age: np.ndarray, height: np.ndarray, year: np.ndarray) -> "Pairs | None":
+        """None unless enough plots recur, and grow as remeasured ones do. `plot` may be −1, and `year` NaN."""
+        visits = pair_visits(np.where(plot >= 0, plot, np.nan), age, year, most_apart=MOST_APART)
+        if len(visits) < FEWEST_PAIRS or len(np.unique(plot[visits.earlier])) < FEWEST_PLOTS:
+            return None
+        if np.mean(height[visits.later] >= height[visits.earlier]) < LEAST_GROWING:
+            return None
+        return cls(age=age, height=height, visits=visits[:: len(visits) // MOST_PAIRS + 1])
+
+    def within(self, rows: np.ndarray) -> "Pairs":
+        return replace(self, visits=self.visits.within(rows))
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Those that are in any pair."""
+        return np.union1d(self.visits.earlier, self.visits.later)
+
+    @property
+    def earlier_height(self) -> np.ndarray:
+        return self.height[self.visits.earlier]
+
+    @property
+    def later_height(self) -> np.ndarray:
+        return self.height[self.visits.later]
+
+    def forward(self, family: Family) -> np.ndarray:
+        """Each pair's later height, as projected from its earlier one."""
+        return family.project(self.earlier_height, self.age[self.visits.earlier], self.age[self.visits.later])
+
+
+def fit_family(name: str, pairs: Pairs) -> Family:
+    """A GADA form by its name, or else the envelope."""
+    if len(pairs.visits) <= len(GADA_PARAMETERS):
+        raise NotEstimable(say("needs more remeasured plots"))
+    rows = pairs.rows
+    guide = Guide.rough(pairs.age[rows], pairs.height[rows])
+    return _fit_gada(name, guide, pairs) if name in GADA else _fit_envelope(guide, pairs)
+
+
+def _anamorphic_envelope(guide: Guide, pairs: Pairs) -> Envelope:
+    """Two multiples of the guide, between which the plots lie."""
+    rows = pairs.rows
+    usual = log_guide(guide, pairs.age[rows])
+    knots = np.unique(np.quantile(usual, np.linspace(0, 1, PIECES + 1)[1:-1]))
+    return Envelope(
+        guide=guide,
+        knots=knots,
+        half_gap=float(max(HALF_GAP * np.std(np.log(pairs.height[rows]) - usual), LEAST_HALF_GAP)),
+        log_pace=np.zeros((2, len(knots) + 1)),
+        power=USUAL_POWER,
+    )
+
+
+def _fit_envelope(guide: Guide, pairs: Pairs) -> Envelope:
+    """Penalised least squares on the pairs, forward and backward."""
+    start = _anamorphic_envelope(guide, pairs)
+    earlier = pairs.earlier_height
+    later = pairs.later_height
+    before = start.pieces(pairs.age[pairs.visits.earlier])
+    after = start.pieces(pairs.age[pairs.visits.later])
+    pull = PENALTY * np.std(start.carry(earlier, before, after) - later) + LEAST_PULL
+
+    def envelope(parameters: np.ndarray) -> Envelope:
+        """The paces are kept near 1 and not 0, as MINPACK sizes its steps by the parameters."""
+        *paces, power = parameters
+        return replace(start, log_pace=np.reshape(paces, (2, -1)) - 1, power=float(np.clip(power, *POWER_LIMITS)))
+
+    def errors(parameters: np.ndarray) -> np.ndarray:
+        *_, power = parameters
+        curves = envelope(parameters)
+        forward = curves.carry(earlier, before, after) - later
+        backward = curves.carry(later, after, before) - earlier
+        departures = [curves.log_pace.ravel(), SMOOTHING * np.diff(curves.log_pace).ravel(), [power - USUAL_POWER]]
+        return np.concatenate([forward, BACKWARD * backward, pull * np.concatenate(departures)])
+
+    return envelope(least_squares(errors, np.append(np.ones(start.log_pace.size), USUAL_POWER)))
+
+
+def _fit_gada(name: str, guide: Guide, pairs: Pairs) -> Gada:
+    """Least squares on the forward pairs, from the best of a few starts."""
+
+    def errors(parameters: np.ndarray) -> np.ndarray:
+        return pairs.forward(Gada(name, parameters)) - pairs.later_height
+
+    def squares(parameters: np.ndarray) -> float:
+        return np.nan_to_num(np.sum(errors(parameters) ** 2), nan=np.inf)
+
+    fits = [least_squares(errors, np.array(start)) for start in _gada_starts(name, guide)]
+    return Gada(name, min(fits, key=squares))
+
+
+def _gada_starts(name: str, guide: Guide) -> list[list[float]]:
+    age = guide.usual_age
+    asymptote = guide_height(guide, MATURE * age)
+    if name == "gada-richards":
+        site = np.log(asymptote + RICHARDS_LIFT)
+        return [[rate / age, b2, (RICHARDS_SHAPE - b2) * site] for rate in RICHARDS_RATES for b2 in RICHARDS_B2]
+    return [
+        [share * asymptote, (1 - share) * asymptote * age**HOSSFELD_SHAPE, HOSSFELD_SHAPE] for share in HOSSFELD_SHARES
+    ]
