@@ -12,8 +12,8 @@ import numpy as np
 def gada_richards(height: Any, age: Any, to_age: Any, b1: float, b2: float, b3: float) -> Any:
     """Height [m] at `to_age` [years] of a stand that has `height` [m] at `age` [years].
 
-    It is the Chapman-Richards curve by the generalised algebraic difference approach (Cieszewski and Bailey 2000),
-    with asymptote exp(X), rate b1 [1/year] and shape b2 + b3 / X. The site's X is solved from the measurement:
+    It is the Chapman-Richards curve by the generalised algebraic difference approach (Cieszewski 2002), with
+    asymptote exp(X), rate b1 [1/year] and shape b2 + b3 / X. The site's X is solved from the measurement:
 
         L = ln(1 − exp(−b1·t₀)),  q = ln h₀ − b2·L,  X = (q + √(q² − 4·b3·L)) / 2
         h = h₀·((1 − exp(−b1·t)) / (1 − exp(−b1·t₀)))^(b2 + b3 / X)
@@ -33,7 +33,7 @@ def gada_hossfeld(height: Any, age: Any, to_age: Any, b1: float, b2: float, b3: 
     b1 + X [m] and shape b3. The site's X is solved from the measurement:
 
         X = (h₀ − b1 + √((h₀ − b1)² + 4·b2·h₀·t₀^−b3)) / 2
-        h = (b1 + X) / (1 + b2 / X·t^−b3)
+        h = (b1 + X) / (1 + (b2 / X)·t^−b3)
 
     Another unit of height will do, if the parameters were fitted in it.
     """

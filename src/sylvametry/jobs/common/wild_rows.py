@@ -1,5 +1,7 @@
 """Rows that one slip of the finger has made wild. They are named, and do not shape the model."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...fieldbook.book import Fieldbook
@@ -7,17 +9,27 @@ from ...fieldbook.keys import Key, per_row, repeated, tally
 from ...fieldbook.vocabulary import roles
 from ...text import DataError, Text, listed, say
 from ...validation.wild import FEWEST, lone, most_lone, robust_scores
-from .guides import Guide
+from .guides import AGE, Guide
+
+
+class Ratios(NamedTuple):
+    """How many times larger, or smaller, a stand must be to be wild."""
+
+    to_usual: float  # than the usual size for its age
+    to_next: float  # than the next stand
+
 
 GAP = 2  # times the range of all the other values. A misplaced decimal point gives more; a long tail seldom does.
 DEVIATIONS = 4  # robust standard deviations from the usual size for its age, at which a stand may be wild
-# It must also be so many times that size, and so many times the next stand. Feet give 3.3 times the height, and a
-# poor site brings that down to 2. A small stand needs more, as it may have been thinned or suppressed.
-TOO_LARGE, TOO_SMALL = (1.9, 1.25), (3, 1.6)
+TOO_LARGE = Ratios(to_usual=1.9, to_next=1.25)  # Feet give 3.3 times the height, and a poor site brings that down to 2.
+TOO_SMALL = Ratios(to_usual=3, to_next=1.6)  # A small stand needs more, as it may have been thinned or suppressed.
 ROTATION = 200  # times the largest gain. No felling takes more.
 HIGH = 0.9  # the quantile above which all of a class stands, if it is a kind of its own
 LEAST = 0.2  # of the median. Sizes are lifted to it before ratios are taken, as those of numbers near zero run wild.
-LARGEST, SMALLEST = 1e20, 1e-20  # Beyond these, sums of squares leave what single precision holds.
+FEWEST_FOR_CURVE = 2 * FEWEST  # rows, which must fix a curve as well as show what is usual about it
+# Beyond these, sums of squares leave what single precision holds.
+LARGEST = 1e20
+SMALLEST = 1e-20
 
 
 def leave_out_wild(
@@ -25,42 +37,54 @@ def leave_out_wild(
 ) -> list[Text]:
     """Blank the targets of wild rows in `Y`, and say which they were. Age is the first input, if `aged`."""
     warnings = []
-    if aged:
-        age = np.where(np.isfinite(Y).any(axis=1), book.numbers(inputs[0]), np.nan)
+    age = np.where(np.isfinite(Y).any(axis=1), book.numbers(inputs[AGE]), np.nan) if aged else None
+    if age is not None:
         wild = lone(age, GAP)
-        warnings += _named(book, inputs[0], wild)
+        warnings += _name_rows(book, inputs[AGE], wild)
         Y[wild] = np.nan
     for name, y in zip(targets, Y.T, strict=True):
-        wild = lone_targets(y)
-        check_size(name, y[~wild])
-        standing = _against_age(age, y, wild) if aged else None
-        if standing is not None:
-            others = np.where(wild, np.nan, standing)
-            wild |= _wild_for_age(others, plot, *TOO_LARGE) | _wild_for_age(1 / others, plot, *TOO_SMALL)
-        if wild.any():
-            level = y if standing is None else standing
-            wild &= ~(_in_a_high_class(book, inputs, level, plot) | _in_a_high_class(book, inputs, -level, plot))
-        warnings += _named(book, name, wild)
+        wild = _wild_targets(book, name, y, age, inputs, plot)
+        warnings += _name_rows(book, name, wild)
         y[wild] = np.nan
     return warnings
+
+
+def _wild_targets(
+    book: Fieldbook, name: str, y: np.ndarray, age: np.ndarray | None, inputs: list[str], plot: Key
+) -> np.ndarray:
+    """Those far from all the others, or from those of their age, unless their class explains it."""
+    wild = lone_targets(y)
+    check_size(name, y[~wild])
+    relative_size = None if age is None else _relative_size(age, y, wild)
+    if relative_size is not None:
+        others = np.where(wild, np.nan, relative_size)
+        wild |= _wild_for_age(others, plot, TOO_LARGE) | _wild_for_age(1 / others, plot, TOO_SMALL)
+    if not wild.any():
+        return wild
+    size = y if relative_size is None else relative_size
+    is_explained = _in_a_high_class(book, inputs, size, plot) | _in_a_high_class(book, inputs, -size, plot)
+    return wild & ~is_explained
 
 
 def lone_targets(y: np.ndarray) -> np.ndarray:
     """The values that a gap sets apart. A large loss is none: a harvest takes what grew in a whole rotation."""
     wild = lone(y, GAP)
-    return wild & ((y >= 0) | (-y > ROTATION * np.nanmax(y[~wild], initial=0)))
+    largest_gain = np.nanmax(y[~wild], initial=0)
+    return wild & ((y >= 0) | (-y > ROTATION * largest_gain))
 
 
-def _in_a_high_class(book: Fieldbook, inputs: list[str], standing: np.ndarray, plot: Key) -> np.ndarray:
+def _in_a_high_class(book: Fieldbook, inputs: list[str], size: np.ndarray, plot: Key) -> np.ndarray:
     """The rows of classes whose several plots all stand high, as a fast species' do. Slips do not agree so."""
-    explained = np.zeros(len(standing), bool)
-    is_high = standing > np.nanquantile(standing, HIGH)
+    explained = np.zeros(len(size), bool)
+    is_high = size > np.nanquantile(size, HIGH)
     first_of_plot = ~repeated(plot.codes)
-    for name in [name for name in inputs if not book[name].numeric or book.role(name) in roles("classes")]:
+    classes = [name for name in inputs if not book[name].numeric or book.role(name) in roles("classes")]
+    for name in classes:
         codes = book[name].labels.codes
         count = len(book[name].labels.categories)
-        has_others = tally(codes, count, np.isfinite(standing) & ~is_high) > 0
-        explained |= per_row((tally(codes, count, is_high & first_of_plot) > 1) & ~has_others, codes, False)
+        has_several_high = tally(codes, count, is_high & first_of_plot) > 1
+        has_others = tally(codes, count, np.isfinite(size) & ~is_high) > 0
+        explained |= per_row(has_several_high & ~has_others, codes, False)
     return explained
 
 
@@ -76,28 +100,33 @@ def check_size(name: str, values: np.ndarray) -> None:
         raise DataError(say(message, name=name, value=largest))
 
 
-def _against_age(age: np.ndarray, size: np.ndarray, wild: np.ndarray) -> np.ndarray | None:
+def _relative_size(age: np.ndarray, size: np.ndarray, wild: np.ndarray) -> np.ndarray | None:
     """Each row's size over the usual one at its age; None where the rows give no curve of growth."""
     ordinary = (age > 0) & np.isfinite(size) & ~wild
-    if ordinary.sum() < 2 * FEWEST or size[ordinary].min() < 0 or not np.median(size[ordinary]) > 0:
+    sizes = size[ordinary]
+    if len(sizes) < FEWEST_FOR_CURVE or sizes.min() < 0 or not np.median(sizes) > 0:
         return None
-    offset = max(LEAST * np.median(size[ordinary]) - size[ordinary].min(), 0)
-    for _ in range(2):  # The first curve is drawn up by the very rows that are sought.
-        usual = Guide.rough(age[ordinary], size[ordinary]).at(age)
-        standing = np.where((age > 0) & (size + offset > 0), (size + offset) / (usual + offset), np.nan)
-        ordinary &= standing < TOO_LARGE[0]
-    return standing
+    offset = max(LEAST * np.median(sizes) - sizes.min(), 0)
+
+    def against_curve_of(rows: np.ndarray) -> np.ndarray:
+        usual = Guide.rough(age[rows], size[rows]).at(age)
+        return np.where((age > 0) & (size + offset > 0), (size + offset) / (usual + offset), np.nan)
+
+    first = against_curve_of(ordinary)  # This curve is drawn up by the very rows that are sought.
+    return against_curve_of(ordinary & (first < TOO_LARGE.to_usual))
 
 
-def _wild_for_age(standing: np.ndarray, plot: Key, times_usual: float, times_next: float) -> np.ndarray:
-    far = (standing > times_usual) & (robust_scores(np.log(standing)) > DEVIATIONS)
-    on_its_plot = per_row(tally(plot.codes, plot.count, far) > 0, plot.codes, False)
-    wild = (far | on_its_plot) & (standing > times_next * np.nanmax(standing[~(far | on_its_plot)], initial=1))
+def _wild_for_age(relative_size: np.ndarray, plot: Key, least: Ratios) -> np.ndarray:
+    is_far = (relative_size > least.to_usual) & (robust_scores(np.log(relative_size)) > DEVIATIONS)
+    is_suspect = is_far | per_row(tally(plot.codes, plot.count, is_far) > 0, plot.codes, False)
+    next_largest = np.nanmax(relative_size[~is_suspect], initial=1)
+    wild = is_suspect & (relative_size > least.to_next * next_largest)
     # A plot that was typed in feet is wild at every visit, and counts once.
-    return wild & (plot.groups_among(wild) <= most_lone(np.isfinite(standing).sum()))
+    are_few = plot.groups_among(wild) <= most_lone(np.isfinite(relative_size).sum())
+    return wild & are_few
 
 
-def _named(book: Fieldbook, name: str, wild: np.ndarray) -> list[Text]:
+def _name_rows(book: Fieldbook, name: str, wild: np.ndarray) -> list[Text]:
     if not wild.any():
         return []
     book.account.note(wild, say("excluded: {name} is far from all other rows", name=name))

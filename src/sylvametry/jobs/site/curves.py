@@ -179,7 +179,7 @@ class GadaForm(NamedTuple):
 
 GADA = {
     "gada-richards": GadaForm(gada_richards, "exp(X)·(1 − exp(−b1·t))^(b2 + b3 / X)"),
-    "gada-hossfeld": GadaForm(gada_hossfeld, "(b1 + X) / (1 + b2 / X·t^−b3)"),
+    "gada-hossfeld": GadaForm(gada_hossfeld, "(b1 + X) / (1 + (b2 / X)·t^−b3)"),
 }
 GADA_PARAMETERS = ("b1", "b2", "b3")
 

@@ -121,8 +121,9 @@ def _fit_envelope(guide: Guide, pairs: Pairs) -> Envelope:
         curves = envelope(parameters)
         forward = curves.carry(earlier, before, after) - later
         backward = curves.carry(later, after, before) - earlier
-        departures = [curves.log_pace.ravel(), SMOOTHING * np.diff(curves.log_pace).ravel(), [power - USUAL_POWER]]
-        return np.concatenate([forward, BACKWARD * backward, pull * np.concatenate(departures)])
+        bends = SMOOTHING * np.diff(curves.log_pace)
+        departures = np.hstack([curves.log_pace.ravel(), bends.ravel(), power - USUAL_POWER])
+        return np.concatenate([forward, BACKWARD * backward, pull * departures])
 
     return envelope(least_squares(errors, np.append(np.ones(start.log_pace.size), USUAL_POWER)))
 

@@ -17,9 +17,11 @@ MEMORY = 3.0
 # A measurement's own error is taken to be as large as the drift over about a sixth of the stand's age. So a visit
 # at the base age counts most, but not alone.
 MEASUREMENT = 0.3
-# Rows are one stand's if they give one planting year to within this many years, or if their heights for their ages
-# differ by this little on a log scale, or by this share of the variance between all rows. Strangers give all of it.
-SAME_PLANTING, STEADY, STEADY_SHARE = 3, 0.05, 0.5
+# Rows are one stand's if they give one planting year, or if their heights for their ages are steady.
+SAME_PLANTING = 3  # years
+STEADY = 0.05  # standard deviation within a plot, on a log scale
+STEADY_SHARE = 0.5  # of the variance between all rows. Strangers give all of it.
+SEVERAL_SPECIES = 0.1  # of the rows. If more repeat a plot and age under another species, each species is rated alone.
 FEWEST_PLOTS = 4  # among which a plot's own variance can be set against the whole
 
 
@@ -33,10 +35,7 @@ def series_of(book: Fieldbook, plot: Key, age: np.ndarray, height: np.ndarray, i
     none = Key.of(book, [])
     if not repeated(plot.codes).any():
         return none
-    for name in book.with_role("species")[:1]:  # A plot may be rated for several species at one visit.
-        at_one_age = repeated(pd.factorize(age)[0], plot.codes)
-        if (at_one_age & ~repeated(book[name].labels.codes, pd.factorize(age)[0], plot.codes)).mean() > 0.1:
-            plot = Key.of(book, [name, *plot.columns])
+    plot = _by_species(book, plot, age)
     measured = (age > 0) & (height > 0)
     if is_named or plot.groups_among(measured) < FEWEST_PLOTS:
         return plot
@@ -46,7 +45,8 @@ def series_of(book: Fieldbook, plot: Key, age: np.ndarray, height: np.ndarray, i
         return plot
     for name in unknown_classes(book):
         finer = Key.of(book, [name, *plot.columns])
-        if finer.count > plot.count and 2 * finer.count <= len(book) and _are_visits(finer, rows):
+        still_recurs = 2 * finer.count <= len(book)
+        if finer.count > plot.count and still_recurs and _are_visits(finer, rows):
             remark_on_restart(book, plot, name)
             return finer
     message = (
@@ -57,20 +57,35 @@ def series_of(book: Fieldbook, plot: Key, age: np.ndarray, height: np.ndarray, i
     return none
 
 
+def _by_species(book: Fieldbook, plot: Key, age: np.ndarray) -> Key:
+    """A plot may be rated for several species at one visit."""
+    species = next(iter(book.with_role("species")), None)
+    if species is None:
+        return plot
+    ages, _ = pd.factorize(age)
+    is_another_species = repeated(ages, plot.codes) & ~repeated(book[species].labels.codes, ages, plot.codes)
+    return Key.of(book, [species, *plot.columns]) if is_another_species.mean() > SEVERAL_SPECIES else plot
+
+
 def _are_visits(plot: Key, rows: pd.DataFrame) -> bool:
-    each = rows[plot.codes >= 0].groupby(plot.codes[plot.codes >= 0])
-    if (each.planted.max() - each.planted.min())[each.planted.count() > 1].median() <= SAME_PLANTING:
+    has_plot = plot.codes >= 0
+    plots = rows[has_plot].groupby(plot.codes[has_plot])
+    planting_range = plots.planted.max() - plots.planted.min()
+    if planting_range[plots.planted.count() > 1].median() <= SAME_PLANTING:
         return True
-    within = each.standing.var().mean()
-    return not within > max(STEADY**2, STEADY_SHARE * rows.standing.var())
+    within = plots.standing.var().mean()
+    return np.isnan(within) or within <= max(STEADY**2, STEADY_SHARE * rows.standing.var())
+
+
+def _each_plot(plot: np.ndarray) -> range:
+    return range(plot.max(initial=-1) + 1)
 
 
 def latest(plot: np.ndarray, age: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Each plot's value at the greatest age that has one, on all its rows."""
-    rows = pd.DataFrame({"plot": plot, "age": age, "value": values})[plot >= 0].sort_values(
-        ["age", "value"], na_position="first"
-    )
-    last = rows.groupby("plot").value.last().reindex(range(plot.max(initial=-1) + 1))
+    rows = pd.DataFrame({"plot": plot, "age": age, "value": values})[plot >= 0]
+    by_age = rows.sort_values(["age", "value"], na_position="first")
+    last = by_age.groupby("plot").value.last().reindex(_each_plot(plot))
     return np.where(plot >= 0, per_row(last.to_numpy(), plot, np.nan), values)
 
 
@@ -82,17 +97,19 @@ def pooled(plot: np.ndarray, index: np.ndarray, age: np.ndarray, to: np.ndarray)
     rows = np.flatnonzero((plot >= 0) & np.isfinite(index))
     spans = drift(age[rows], to[rows])
     weight = 1 / (spans**2 + MEASUREMENT**2)
-    visits = pd.DataFrame({"weight": weight, "log": weight * np.log(index[rows]), "span": spans, "index": index[rows]})
-    each = visits.groupby(plot[rows]).agg(
-        weight=("weight", "sum"),
-        log=("log", "sum"),
-        nearest=("span", "min"),
-        count=("span", "size"),
-        only=("index", "max"),
+    visits = pd.DataFrame(
+        {"weight": weight, "weighted_log": weight * np.log(index[rows]), "span": spans, "value": index[rows]}
     )
-    each = each.reindex(range(plot.max(initial=-1) + 1))
-    several = each["count"] > 1
-    value = np.where(several, np.exp(each.log / each.weight), each.only)
+    plots = visits.groupby(plot[rows]).agg(
+        weight=("weight", "sum"),
+        weighted_log=("weighted_log", "sum"),
+        nearest=("span", "min"),
+        visits=("span", "size"),
+        only=("value", "max"),
+    )
+    plots = plots.reindex(_each_plot(plot))
+    has_several = plots.visits > 1
+    value = np.where(has_several, np.exp(plots.weighted_log / plots.weight), plots.only)
     # The visits' errors of drift are much the same, so the interval is no narrower than the nearest visit's.
-    span = np.where(several, np.maximum(each.nearest, each.weight**-0.5), each.nearest)
+    span = np.where(has_several, np.maximum(plots.nearest, plots.weight**-0.5), plots.nearest)
     return per_row(value, plot, np.nan), per_row(span, plot, np.nan)
