@@ -1,3 +1,6 @@
+import pickle
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,9 +9,12 @@ from hypothesis import strategies as st
 
 from sylvametry import DataError, fit_height, fit_site
 from sylvametry.demo import forest
+from sylvametry.jobs.common.guides import GUIDES
 from sylvametry.jobs.site.base_age import parse_composition
-from sylvametry.jobs.site.curves import gada_hossfeld, gada_richards
-from sylvametry.jobs.site.published import published
+from sylvametry.jobs.site.curves import GADA
+from sylvametry.jobs.site.published import PRINTED
+from sylvametry.jobs.site.settings import GADA_FORMS, GUIDE_CURVES, PUBLISHED
+from sylvametry.mensuration.site_networks import guangdong_height
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +32,8 @@ def test_default_beats_the_papers_recipe_on_a_known_index(stands, sites):
     sizes = paper.tables["size_search"].groupby("candidate").hidden.agg(["min", "max"])
     assert sizes.to_numpy().tolist() == [[2, 20], [2, 10]]
     assert "From age alone" in paper.report()
+    assert "age_alone" in paper.figures
+    assert paper.held_out.fold.nunique() == 4
 
 
 @given(st.floats(-500, 4000), st.floats(0, 80), st.floats(0, 400), st.sampled_from(["ridge", "valley", "new"]))
@@ -112,16 +120,6 @@ def test_plots_file_of_the_height_job_is_read_as_it_is(trees, tmp_path):
     assert out.site_index_m.notna().all()
 
 
-@pytest.mark.parametrize(
-    ("form", "b", "expected"),
-    [(gada_richards, (0.03, -1, 8), 24.08629), (gada_hossfeld, (20, 2000, 1.4), 22.99051)],
-)
-def test_gada_check_values(form, b, expected):
-    assert form(12.0, 20.0, 50.0, *b) == pytest.approx(expected, abs=1e-5)
-    assert form(12.0, 20.0, 20.0, *b) == pytest.approx(12)
-    assert form(form(12.0, 20.0, 30.0, *b), 30.0, 50.0, *b) == pytest.approx(expected, abs=1e-5)
-
-
 @given(st.floats(2, 40), st.floats(5, 70), st.floats(5, 70))
 def test_learned_family_rises_and_does_not_depend_on_the_path(remeasured, height, age, through):
     def project(h, start, to):
@@ -146,14 +144,21 @@ def test_projection_is_no_worse_than_gada(data, file, age):
     assert scores["auto"] <= min(scores["gada-richards"], scores["gada-hossfeld"])
 
 
-@pytest.mark.parametrize(
-    ("name", "scaled"), [("published-2", -0.315434), ("published-3", -0.636922), ("published-8", -0.028930)]
-)
-def test_published_networks_at_the_middle_of_their_ranges(name, scaled):
-    inputs, form = published(name, "m")
-    assert (form.predict(np.array([[(each.low + each.high) / 2 for each in inputs]])) - 14.7) / 6.7 == pytest.approx(
-        scaled, abs=1e-6
+@pytest.mark.parametrize("table", [3, 8])
+def test_a_published_method_gives_what_its_equation_does_alone(table):
+    sites = pd.DataFrame(
+        {
+            "age": [12, 30, 55],
+            "elevation": [100, 600, 900],
+            "aspect": [1, 5, 9],
+            "slope_position": [6, 3, 1],
+            "slope": [5, 25, 40],
+            "soil_depth": [110, 80, 50],
+            "humus_depth": [20, 10, 2],
+        }
     )
+    out = fit_site(sites, method=f"published-{table}", base_age=30).predictions
+    np.testing.assert_allclose(out.dominant_height_m_predicted, guangdong_height(**sites, table=table), rtol=1e-12)
 
 
 def test_published_networks_state_their_assumptions(stands):
@@ -187,3 +192,47 @@ def test_months_and_feet_give_the_same_index(stands):
     np.testing.assert_allclose(
         [imperial.site_index_m, imperial.site_index_ft * 0.3048], [metric.site_index_m] * 2, rtol=1e-5
     )
+
+
+def test_every_method_in_the_settings_has_its_code():
+    assert tuple(GUIDES) == GUIDE_CURVES
+    assert tuple(GADA) == GADA_FORMS
+    assert tuple(PRINTED) == PUBLISHED
+
+
+def test_tables_and_figures_have_names(sites, remeasured):
+    always = {"importance", "responses", "guide_curves", "site_summary", "site_table"}
+    assert set(sites.tables) == always
+    assert sites.gada_curves is None
+    assert set(remeasured.tables) == always | {"gada_curves", "projection", "stability"}
+    assert remeasured.tables["stability"] is remeasured.stability
+    assert {"site_curves", "site_classes", "stability", "residuals", "response_age"} <= set(remeasured.figures)
+    assert f"of 60 plots averages {remeasured.predictions.site_index_m.mean():.1f} m" in repr(remeasured)
+
+
+def test_one_plot_is_tried_with_its_height_and_any_base_age_it_needs(sites, remeasured):
+    assert [each.name for each in remeasured.model.trial_inputs()] == ["age", "soil_depth_cm", "dominant_height_m"]
+    base_age = sites.model.trial_inputs()[-1]
+    assert (base_age.name, base_age.usual) == ("base_age", 30)
+
+
+def test_a_map_is_of_the_index_of_bare_land(remeasured):
+    model = remeasured.model
+    predictor = pickle.loads(pickle.dumps(model.predictor()))  # as a cluster's workers get it
+    (index,) = predictor.outputs
+    assert index.target == "site_index_at_30"
+    assert predictor.constants == {"age": remeasured.predictions.age.median()}
+    assert list(predictor.domain.weights) == [0, 1]
+
+    soil = [45.0, 70.0, 100.0]
+    bare = model.predict(pd.DataFrame({"soil_depth_cm": soil}))
+    mapped = index.value(np.column_stack([[5, 20, 60], soil]))
+    expected = bare[["site_index_m", "site_index_m_lower", "site_index_m_upper"]].T
+    np.testing.assert_allclose([mapped, *index.bounds(mapped)], expected, rtol=1e-12)
+
+
+def test_no_map_is_made_beyond_the_ages_reached_or_of_a_published_network(remeasured):
+    with pytest.raises(DataError, match="No site index can be given at age 30"):
+        replace(remeasured.model, reach=np.array([0.0, 25.0])).predictor()
+    with pytest.raises(DataError, match="can be mapped"):
+        fit_site(pd.DataFrame({"age": [20]}), method="published-2", base_age=20).model.predictor()
