@@ -200,7 +200,7 @@ def test_saved_trees_predict_as_scikit_learn_does():
     t = grown.tree_
     ours = trees.joined(
         [
-            (
+            trees.Tree(
                 t.feature,
                 np.where(t.feature < 0, t.value.ravel(), t.threshold),
                 t.children_left,

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..jit import kernel
 
-TILE = 4
+TILE = 4  # rows of the Gram matrix that one sweep fills
 
 
 @kernel

@@ -1,9 +1,10 @@
 """Forward and Jacobian passes of a one-hidden-layer network, a block of rows at a time.
 
 The weight vector holds the hidden weights (input by input, biases last), the output weights, the
-output bias and, with a skip path, one weight per input.
+output bias and, with a skip path, one weight per input. `top` is where the output weights begin.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from ..jit import kernel
 from ._algebra import dot, tanh
 
-BLOCK = 128
+BLOCK = 128  # rows at most, so that a block's Jacobian stays in cache
+VECTOR = 8  # A block's rows are a multiple of this, so that no loop over them has a remainder.
 
 
 class Shape(NamedTuple):
@@ -23,8 +25,12 @@ class Shape(NamedTuple):
     logistic_output: bool
 
     @property
+    def skip_weights(self) -> int:
+        return self.inputs if self.skip else 0
+
+    @property
     def size(self) -> int:
-        return (self.inputs + 2) * self.hidden + 1 + self.skip * self.inputs
+        return (self.inputs + 2) * self.hidden + 1 + self.skip_weights
 
 
 class Rows(NamedTuple):
@@ -39,37 +45,52 @@ class Rows(NamedTuple):
 
 def pack(x: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Rows:
     count = len(y)
-    blocks = -(-count // BLOCK)
-    width = 8 * -(-count // (8 * blocks)) if count else 0
+    blocks = math.ceil(count / BLOCK)
+    width = VECTOR * math.ceil(count / (VECTOR * blocks)) if count else 0
     padded = np.zeros((blocks * width, x.shape[1] + 3))
     padded[:count] = np.column_stack([x, np.ones(count), y, np.sqrt(weight)])
     cube = padded.reshape(blocks, width, x.shape[1] + 3).transpose(0, 2, 1)
-    return Rows(cube[:, :-2].copy(), cube[:, -2].copy(), cube[:, -1].copy(), count, float(weight.sum()))
+    return Rows(
+        x=cube[:, :-2].copy(),
+        y=cube[:, -2].copy(),
+        root_weight=cube[:, -1].copy(),
+        length=count,
+        weight=float(weight.sum()),
+    )
 
 
 @kernel
 def forward(w: np.ndarray, shape: Shape, x: np.ndarray, units: np.ndarray, out: np.ndarray) -> None:
     """Fill `units` and `out` for one block."""
-    inputs, hidden, gain, width = shape.inputs, shape.hidden, shape.gain, len(out)
+    inputs = shape.inputs
+    hidden = shape.hidden
+    gain = shape.gain
+    width = len(out)
     top = (inputs + 1) * hidden
     bias = w[top + hidden]
     for k in range(width):
         out[k] = bias
     for j in range(hidden):
-        unit, bias, v = units[j], w[inputs * hidden + j], w[top + j]
+        unit = units[j]
+        bias = w[inputs * hidden + j]
+        v = w[top + j]
         for k in range(width):
             unit[k] = bias
         for i in range(0, inputs - 1, 2):
-            a, b, xa, xb = w[i * hidden + j], w[(i + 1) * hidden + j], x[i], x[i + 1]
+            a, b = w[i * hidden + j], w[(i + 1) * hidden + j]
+            xa, xb = x[i], x[i + 1]
             for k in range(width):
                 unit[k] += a * xa[k] + b * xb[k]
-        a, xa = w[(inputs - 1) * hidden + j] * (inputs % 2), x[inputs - 1]
+        # The inputs went in pairs. An odd one out is added here; otherwise its weight is zero.
+        a = w[(inputs - 1) * hidden + j] * (inputs % 2)
+        xa = x[inputs - 1]
         for k in range(width):
             unit[k] = 1.0 - gain + gain * tanh(gain * (unit[k] + a * xa[k]))
             out[k] += v * unit[k]
     if shape.skip:
         for i in range(inputs):
-            a, xa = w[top + hidden + 1 + i], x[i]
+            a = w[top + hidden + 1 + i]
+            xa = x[i]
             for k in range(width):
                 out[k] += a * xa[k]
     if shape.logistic_output:
@@ -81,11 +102,13 @@ def forward(w: np.ndarray, shape: Shape, x: np.ndarray, units: np.ndarray, out: 
 def total_error(w: np.ndarray, shape: Shape, rows: Rows, absolute: bool) -> float:
     """The weighted sum of squared, or absolute, errors."""
     width = rows.y.shape[1]
-    units, out = np.empty((shape.hidden, width)), np.empty(width)
+    units = np.empty((shape.hidden, width))
+    out = np.empty(width)
     total = 0.0
     for b in range(len(rows.y)):
         forward(w, shape, rows.x[b], units, out)
-        y, root = rows.y[b], rows.root_weight[b]
+        y = rows.y[b]
+        root = rows.root_weight[b]
         for k in range(width):
             error = y[k] - out[k]
             total += root[k] * root[k] * (abs(error) if absolute else error * error)
@@ -100,26 +123,37 @@ def squared_error(w: np.ndarray, shape: Shape, rows: Rows) -> float:
 @kernel
 def jacobian(w: np.ndarray, shape: Shape, rows: Rows, b: int, into: np.ndarray, gradient: np.ndarray) -> None:
     """Write block b's weighted Jacobian, a weight to a row, then its errors; add Jᵀe to `gradient`."""
-    inputs, hidden, gain, size = shape.inputs, shape.hidden, shape.gain, len(w)
+    inputs = shape.inputs
+    hidden = shape.hidden
+    gain = shape.gain
+    size = len(w)
     top = (inputs + 1) * hidden
-    x, y, root = rows.x[b], rows.y[b], rows.root_weight[b]
-    error, scale, width = into[size], into[top + hidden], len(y)
+    x = rows.x[b]
+    y = rows.y[b]
+    root = rows.root_weight[b]
+    error = into[size]
+    scale = into[top + hidden]
+    width = len(y)
     forward(w, shape, x, into[top : top + hidden], error)
     for k in range(width):
         scale[k] = root[k] * (error[k] * (1.0 - error[k]) if shape.logistic_output else 1.0)
         error[k] = root[k] * (y[k] - error[k])
     for j in range(hidden):
-        unit, slope, v = into[top + j], into[inputs * hidden + j], w[top + j]
+        unit = into[top + j]
+        slope = into[inputs * hidden + j]
+        v = w[top + j]
         for k in range(width):
             centred = unit[k] - (1.0 - gain)
             slope[k] = v * scale[k] * (gain * gain - centred * centred)
             unit[k] *= scale[k]
         for i in range(inputs):
-            row, column = into[i * hidden + j], x[i]
+            row = into[i * hidden + j]
+            column = x[i]
             for k in range(width):
                 row[k] = slope[k] * column[k]
     for i in range(size - top - hidden - 1):
-        row, column = into[top + hidden + 1 + i], x[i]
+        row = into[top + hidden + 1 + i]
+        column = x[i]
         for k in range(width):
             row[k] = scale[k] * column[k]
     for i in range(size):

@@ -8,7 +8,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from threadpoolctl import ThreadpoolController
 
 from ..work import monitor
-from .trees import TreeSum, joined
+from .trees import Tree, TreeSum, joined
 
 _openmp = ThreadpoolController().select(user_api="openmp")
 # A fit empties and refills the process's warning filters, so two at once would garble them.
@@ -29,9 +29,10 @@ def boost(X: np.ndarray, y: np.ndarray, weight: np.ndarray, held: np.ndarray | N
             watched = {"X_val": bins[held], "y_val": y[held], "sample_weight_val": weight[held]}
             booster.fit(bins[~held], y[~held], weight[~held], **watched)
     # The trees have no public attribute; a test holds these to the booster's own predictions.
-    grown = [_as_arrays(tree.nodes, edges) for (tree,) in booster._predictors]
+    grown = [_as_tree(tree.nodes, edges) for (tree,) in booster._predictors]
     no_split = np.array([-1])
-    return joined([(no_split, booster._baseline_prediction.ravel(), no_split, no_split), *grown], 1.0)
+    baseline = Tree(feature=no_split, value=booster._baseline_prediction.ravel(), left=no_split, right=no_split)
+    return joined([baseline, *grown], 1.0)
 
 
 def _bin_edges(x: np.ndarray, most: int) -> np.ndarray:
@@ -41,10 +42,12 @@ def _bin_edges(x: np.ndarray, most: int) -> np.ndarray:
     return (centres[:-1] + centres[1:]) / 2
 
 
-def _as_arrays(nodes: np.ndarray, edges: list[np.ndarray]) -> tuple[np.ndarray, ...]:
-    """One tree as `joined` takes it, with each threshold turned from a bin into the input's own value."""
+def _as_tree(nodes: np.ndarray, edges: list[np.ndarray]) -> Tree:
+    """Each threshold is turned from a bin into the input's own value."""
     feature = np.where(nodes["is_leaf"], -1, nodes["feature_idx"])
     value = nodes["value"].copy()
     for split in np.flatnonzero(feature >= 0):
         value[split] = edges[feature[split]][int(nodes["num_threshold"][split])]
-    return feature, value, nodes["left"].astype(np.int64), nodes["right"].astype(np.int64)
+    return Tree(
+        feature=feature, value=value, left=nodes["left"].astype(np.int64), right=nodes["right"].astype(np.int64)
+    )

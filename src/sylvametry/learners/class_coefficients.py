@@ -40,7 +40,8 @@ class ClassCoefficientEncoder(OneToOneFeatureMixin, TransformerMixin, BaseEstima
         given = self.means or [None] * X.shape[1]
         if len(given) != X.shape[1]:
             raise ValueError(f"means has {len(given)} entries for {X.shape[1]} columns.")
-        self.tables_, self.otherwise_ = [], []
+        self.tables_ = []
+        self.otherwise_ = []
         for classes, means in zip(X.T, given, strict=True):
             table = pd.Series(y, dtype=float).groupby(classes, sort=False).agg(["mean", "count"])
             if means is not None:

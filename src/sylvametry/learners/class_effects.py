@@ -15,7 +15,8 @@ DUMMY_BUDGET = 150  # of all the inputs together: two with the most dummies, and
 SWEEPS = 4  # of backfitting, in which each input is refitted to what the others leave
 # Among many idle inputs some seem to matter, so each variance is lowered by one of these many standard errors.
 CAUTIONS = (16.0, 8.0, 4.0, 2.0, 1.0, 0.25)
-TRIAL_ROWS, TRIAL_FOLDS = 10_000, 5  # on which the cautions are compared
+TRIAL_ROWS = 10_000  # on which the cautions are compared
+TRIAL_FOLDS = 5
 INTERACTION_SHARE = 0.01  # of the variance: credited to every input, as one with no effect of its own may interact
 
 
@@ -47,7 +48,8 @@ class Factor:
     def _shrunken_means(self, cells: np.ndarray, caution: float) -> np.ndarray:
         """The variances within and between classes come from a one-way analysis of variance."""
         classes = len(self.classes)
-        freedom_between, freedom_within = classes - 1, len(cells) - classes
+        freedom_between = classes - 1
+        freedom_within = len(cells) - classes
         if freedom_between < 1 or freedom_within < 1:
             return np.zeros(classes)
         cells = cells - np.average(cells, weights=self.cell_weight)
@@ -99,12 +101,14 @@ def backfit(factors: dict[int, Factor], residual: np.ndarray, caution: float) ->
 def best_caution(
     X: np.ndarray, kinds: list[int], residual: np.ndarray, weight: np.ndarray, groups: np.ndarray
 ) -> float:
-    """The one whose effects best predict held-out groups, if it beats the greatest by a standard error.
+    """The caution whose effects best predict held-out groups, if it beats the greatest by a standard error.
 
     The rows come in a random order.
     """
-    X, residual, weight, groups = (each[:TRIAL_ROWS] for each in (X, residual, weight, groups))
-    groups = np.unique(groups, return_inverse=True)[1]
+    X = X[:TRIAL_ROWS]
+    residual = residual[:TRIAL_ROWS]
+    weight = weight[:TRIAL_ROWS]
+    groups = np.unique(groups[:TRIAL_ROWS], return_inverse=True)[1]
     squares = np.zeros((len(CAUTIONS), len(residual)))
     for fold in range(TRIAL_FOLDS):
         held = groups % TRIAL_FOLDS == fold
@@ -120,7 +124,8 @@ def best_caution(
 
 def divide(X: np.ndarray, factors: dict[int, Factor], scale: float) -> Division:
     """Give the dummies to the inputs that are most worth them. `scale` puts effects into the target's units."""
-    X, spare = X.copy(), DUMMY_BUDGET
+    X = X.copy()
+    spare = DUMMY_BUDGET
     terms: list[Term] = [Dummies(np.zeros(0), np.zeros(0)) for _ in X.T]
     for column, factor in sorted(factors.items(), key=lambda pair: -pair[1].worth):
         effects = scale * factor.effects

@@ -11,9 +11,16 @@ import numpy as np
 from ..saved import Saved, require
 from .forms import Form, in_chunks
 
-NUMBER, CIRCLE = 0, -1  # Any other kind is a count of classes.
-MOST_DUMMIES, MOST_DUMMIES_IN_ALL = 60, 300  # of one input, and of a table; costs grow with their cube
-KNOTS = 9
+# The kinds of input. Any other kind is a count of classes.
+NUMBER = 0
+CIRCLE = -1
+MOST_DUMMIES = 60  # of one input; costs grow with their cube
+MOST_DUMMIES_IN_ALL = 300
+KNOTS = 9  # at the octiles, between which a number's rank is interpolated
+# A number's blanks get an indicator column only if there are enough of them to learn its effect from.
+FEWEST_MARKED_BLANKS = 3
+LEAST_MARKED_SHARE = 0.02
+UNIFORM_SCALE = np.sqrt(12)  # gives ranks from 0 to 1 a variance of 1
 
 
 class Term(Saved):
@@ -40,11 +47,12 @@ class Number(Term, tag="Number"):
 
     @property
     def width(self) -> int:
-        return 1 + self.marks_blanks
+        return 2 if self.marks_blanks else 1
 
     def apply(self, values: np.ndarray) -> list[np.ndarray]:
         blank = np.isnan(values)
-        return [np.where(blank, 0.0, np.interp(values, self.knots, self.values)), blank][: self.width]
+        coded = np.where(blank, 0.0, np.interp(values, self.knots, self.values))
+        return [coded, blank] if self.marks_blanks else [coded]
 
 
 @dataclass
@@ -146,7 +154,9 @@ class Coding(Saved, tag="Coding"):
             if kind == CIRCLE:
                 terms.append(Circle())
             elif kind == NUMBER:
-                terms.append(_number(known, ranked, len(values) - len(known) >= max(3, 0.02 * len(values))))
+                blanks = len(values) - len(known)
+                marks_blanks = blanks >= max(FEWEST_MARKED_BLANKS, LEAST_MARKED_SHARE * len(values))
+                terms.append(_number(known, ranked, marks_blanks))
             else:
                 codes, counts = np.unique(known, return_counts=True)
                 common = commonest(counts, most)
@@ -181,7 +191,7 @@ def _number(known: np.ndarray, ranked: float, marks_blanks: bool) -> Number:
     levels = np.linspace(0, 1, KNOTS if ranked else 2)
     knots, which = np.unique(np.quantile(known, levels), return_inverse=True)
     ranks = np.bincount(which, levels) / np.bincount(which)
-    values = (1 - ranked) * (knots - known.mean()) / known.std() + ranked * np.sqrt(12) * ranks
+    values = (1 - ranked) * (knots - known.mean()) / known.std() + ranked * UNIFORM_SCALE * ranks
     coded = np.interp(known, knots, values)
     return Number(knots, (values - coded.mean()) / coded.std(), marks_blanks)
 

@@ -11,8 +11,9 @@ from ..saved import Saved, require
 from ..text import DataError
 from ..work import parallel_map
 
-CHUNK = 8192
-INTERPRETED_STEPS = 600_000
+CHUNK = 8192  # rows
+RADIAL_CHUNK = 128  # fewer, as each row has a distance to every centre
+INTERPRETED_STEPS = 600_000  # about as many as Python runs while numba loads
 
 
 class NotEstimable(DataError):
@@ -74,14 +75,21 @@ class Network(Form, tag="Network"):
     @classmethod
     def linear(cls, slopes: np.ndarray, intercept: float) -> "Network":
         """A regression is a network with a skip path and no units."""
-        return cls(np.zeros((len(slopes), 0)), np.zeros(0), np.zeros(0), float(intercept), slopes)
+        return cls(
+            weights=np.zeros((len(slopes), 0)),
+            biases=np.zeros(0),
+            output_weights=np.zeros(0),
+            output_bias=float(intercept),
+            skip=slopes,
+        )
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return in_chunks(self._predict, X)
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
         net = X @ self.weights + self.biases
-        out = (logistic(net) if self.logistic else np.tanh(net)) @ self.output_weights
+        units = logistic(net) if self.logistic else np.tanh(net)
+        out = units @ self.output_weights
         out += X @ self.skip + self.output_bias
         return self.shift + self.scale * (logistic(out) if self.logistic_output else out)
 
@@ -107,7 +115,7 @@ def squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def matern(squares: np.ndarray) -> np.ndarray:
-    """The Matérn 3/2 bump, which follows a sharp bend better than a Gaussian does."""
+    """The Matérn 3/2 kernel of squared distances, which follows a sharp bend better than a Gaussian does."""
     distance = np.sqrt(squares)
     return (1 + distance) * np.exp(-distance)
 
@@ -125,9 +133,9 @@ class RadialBasis(Form, tag="RadialBasis"):
         require(self.centres.shape == (*self.weights.shape, *self.stretch.shape))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return in_chunks(self._bumps, X, 128) + self.intercept
+        return in_chunks(self._kernel_sum, X, RADIAL_CHUNK) + self.intercept
 
-    def _bumps(self, X: np.ndarray) -> np.ndarray:
+    def _kernel_sum(self, X: np.ndarray) -> np.ndarray:
         return matern(squared_distances(X * self.stretch, self.centres)) @ self.weights
 
 
@@ -151,7 +159,7 @@ class Rescaled(Form, tag="Rescaled"):
     scale: float
     shift: float
     squared: bool
-    offset: float  # restores the mean, which squaring and the taming of outliers would lower
+    offset: float  # restores the mean, which squaring and winsorising would lower
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         values = self.shift + self.scale * self.form.predict(X)

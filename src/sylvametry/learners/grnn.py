@@ -8,13 +8,8 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from .smoothing import Smoother, whole_groups
 
-ONE = np.ones(1)
-STEPS = (
-    4.0,
-    2.0,
-    2.0,
-    1.4,
-)  # ratios by which each input's spread is tried wider and narrower, round by round
+UNIT_SPREAD = np.ones(1)  # for inputs that are already divided by their spreads
+STEPS = (4.0, 2.0, 2.0, 1.4)  # ratios by which each input's spread is tried wider and narrower, round by round
 
 
 class GRNNRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -48,7 +43,8 @@ class GRNNRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             if spreads.shape not in ((), (X.shape[1],)) or not (spreads > 0).all():
                 raise ValueError(f"spread must be 'auto', a positive number, or one per input; not {self.spread!r}.")
             self.spread_ = spreads if spreads.ndim else float(spreads)
-        self.smoother_, self.output_shape_ = Smoother(X / self.spread_, y), y.shape[1:]
+        self.smoother_ = Smoother(X / self.spread_, y)
+        self.output_shape_ = y.shape[1:]
         return self
 
     def _search(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> Any:
@@ -57,20 +53,26 @@ class GRNNRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         spreads = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1)
         size, lowest = Smoother(X / spreads, y).best_spread(groups)
         spreads = spreads * size
-        for step in STEPS if np.isfinite(lowest) else ():
+        if not np.isfinite(lowest):
+            return spreads
+        for step in STEPS:
             for column in np.eye(len(spreads)):
                 for trial in (spreads * step**column, spreads / step**column):
-                    if (error := Smoother(X / trial, y).left_out_errors(ONE, groups)[0]) < lowest:
-                        spreads, lowest = trial, error
+                    if (error := Smoother(X / trial, y).left_out_errors(UNIT_SPREAD, groups)[0]) < lowest:
+                        spreads = trial
+                        lowest = error
                         break
         return spreads
 
     def predict(self, X: Any) -> np.ndarray:
-        # On a few hundred samples, scikit-learn's checks take longer than the prediction does.
-        plain = (
-            type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (getattr(self, "n_features_in_", -1),)
-        )
-        if not (plain and len(X) and np.isfinite(X).all() and not hasattr(self, "feature_names_in_")):
+        if not self._is_plainly_valid(X):
             check_is_fitted(self)
             X = validate_data(self, X, reset=False, dtype=np.float64)
-        return self.smoother_.means(X / self.spread_, ONE).reshape(len(X), *self.output_shape_)
+        return self.smoother_.means(X / self.spread_, UNIT_SPREAD).reshape(len(X), *self.output_shape_)
+
+    def _is_plainly_valid(self, X: Any) -> bool:
+        """On a few hundred samples, scikit-learn's checks take longer than the prediction does."""
+        if type(X) is not np.ndarray or X.dtype != np.float64 or hasattr(self, "feature_names_in_"):
+            return False
+        has_every_input = X.shape[1:] == (getattr(self, "n_features_in_", -1),)
+        return has_every_input and len(X) > 0 and bool(np.isfinite(X).all())

@@ -8,26 +8,41 @@ import pandas as pd
 from ..text import say
 from .forms import NotEstimable
 
+EVIDENCE_ROUNDS = 10
+STARTING_NOISE = 0.5  # half the variance of a standardised target
+LEAST_NOISE = 1e-7  # keeps an exact fit from dividing by zero
+COLLINEAR = 1e-7  # A column with less of its length left than this repeats earlier ones. R's `lm` has the same limit.
+
 
 def bayesian_ridge(
-    B: np.ndarray, y: np.ndarray, weight: np.ndarray, penalty: np.ndarray, usual: np.ndarray, belief: float
+    X: np.ndarray,
+    y: np.ndarray,
+    weight: np.ndarray,
+    *,
+    penalty: np.ndarray,
+    prior_variance: np.ndarray,
+    prior_strength: float,
 ) -> tuple[np.ndarray, float]:
     """Coefficients and intercept for a standardised `y`. Columns with the same `penalty` share a variance.
 
-    Each variance is learned by MacKay's rule, drawn toward `usual` as if by `belief` coefficients.
+    Each variance is learned by MacKay's rule, drawn toward `prior_variance` as if by `prior_strength` coefficients.
     """
-    centre = np.average(B, axis=0, weights=weight)
-    root = (B - centre) * np.sqrt(weight)[:, None]
-    gram, right, total = root.T @ root, root.T @ (np.sqrt(weight) * y), weight @ y**2
-    variance, noise = usual, 0.5
-    for _ in range(10):
+    centre = np.average(X, axis=0, weights=weight)
+    weighted = (X - centre) * np.sqrt(weight)[:, None]
+    gram = weighted.T @ weighted
+    right_side = weighted.T @ (np.sqrt(weight) * y)
+    total_squares = weight @ y**2
+    variance = prior_variance
+    noise = STARTING_NOISE
+    for _ in range(EVIDENCE_ROUNDS):
         covariance = np.linalg.inv(gram / noise + np.diag(1 / variance))
-        b, determined = covariance @ right / noise, 1 - np.diag(covariance) / variance
-        variance = (np.bincount(penalty, b * b)[penalty] + belief * usual) / (
-            np.bincount(penalty, determined)[penalty] + belief
-        )
-        noise = max((total - 2 * b @ right + b @ gram @ b) / max(len(y) - 1 - determined.sum(), 1), 1e-7)
-    return b, float(-centre @ b)
+        slopes = covariance @ right_side / noise
+        effective = 1 - np.diag(covariance) / variance  # how far the data, and not the prior, fix each slope
+        squares = np.bincount(penalty, slopes * slopes)[penalty] + prior_strength * prior_variance
+        variance = squares / (np.bincount(penalty, effective)[penalty] + prior_strength)
+        residual_squares = total_squares - 2 * slopes @ right_side + slopes @ gram @ slopes
+        noise = max(residual_squares / max(len(y) - 1 - effective.sum(), 1), LEAST_NOISE)
+    return slopes, float(-centre @ slopes)
 
 
 class LeastSquares(NamedTuple):
@@ -43,37 +58,39 @@ class LeastSquares(NamedTuple):
         with np.errstate(divide="ignore", invalid="ignore"):
             t = self.coefficients / self.errors
             partial = np.append(np.nan, (t / np.sqrt(t * t + self.freedom))[1:])
-        columns = {
-            "coefficient": self.coefficients,
-            "standard_error": self.errors,
-            "t": t,
-            "p": 2 * stdtr(self.freedom, -np.abs(t)),
-        }
         return pd.DataFrame(
             {
                 "term": pd.Series([say("intercept"), *names], dtype=object),
-                **columns,
+                "coefficient": self.coefficients,
+                "standard_error": self.errors,
+                "t": t,
+                "p": 2 * stdtr(self.freedom, -np.abs(t)),
                 "partial_correlation": partial,
             }
         )
 
 
 def least_squares(X: np.ndarray, y: np.ndarray) -> LeastSquares:
-    centred, used = X - X.mean(axis=0), independent_columns(X)
+    used = independent_columns(X)
     freedom = len(y) - 1 - len(used)
     if freedom < 1:
         raise NotEstimable(say("needs at least {count} rows", count=X.shape[1] + 2))
-    q, r = np.linalg.qr(centred[:, used])
+    means = X.mean(axis=0)[used]
+    centred = X[:, used] - means
+    q, r = np.linalg.qr(centred)
     inverse = np.linalg.inv(r)
-    b = inverse @ (q.T @ y)
-    left, mean = np.sum((y - y.mean() - centred[:, used] @ b) ** 2), X.mean(axis=0)[used]
-    coefficients, errors = np.zeros(X.shape[1] + 1), np.full(X.shape[1] + 1, np.nan)
+    slopes = inverse @ (q.T @ y)
+    residual_squares = np.sum((y - y.mean() - centred @ slopes) ** 2)
+    # The diagonal of (XᵀX)⁻¹, with the intercept's first.
+    diagonal = np.append(1 / len(y) + np.sum((means @ inverse) ** 2), np.sum(inverse**2, axis=1))
+
     places = [0, *(column + 1 for column in used)]
-    coefficients[places] = y.mean() - mean @ b, *b
-    errors[places] = np.sqrt(
-        left / freedom * np.append(1 / len(y) + np.sum((mean @ inverse) ** 2), np.sum(inverse**2, axis=1))
-    )
-    return LeastSquares(coefficients, errors, freedom, float(1 - left / (len(y) * y.var())) if y.var() else np.nan)
+    coefficients = np.zeros(X.shape[1] + 1)
+    coefficients[places] = np.append(y.mean() - means @ slopes, slopes)
+    errors = np.full(X.shape[1] + 1, np.nan)
+    errors[places] = np.sqrt(residual_squares / freedom * diagonal)
+    r2 = float(1 - residual_squares / (len(y) * y.var())) if y.var() else np.nan
+    return LeastSquares(coefficients=coefficients, errors=errors, freedom=freedom, r2=r2)
 
 
 def independent_columns(X: np.ndarray) -> list[int]:
@@ -84,7 +101,7 @@ def independent_columns(X: np.ndarray) -> list[int]:
     for i, column in enumerate(X.T):
         so_far = basis[: len(used) + 1]
         rest = column - (so_far @ column) @ so_far
-        if np.ptp(column) and np.linalg.norm(rest) > 1e-7 * np.linalg.norm(column - column.mean()):
+        if np.ptp(column) and np.linalg.norm(rest) > COLLINEAR * np.linalg.norm(column - column.mean()):
             used.append(i)
             basis[len(used)] = rest / np.linalg.norm(rest)
     return used

@@ -1,4 +1,7 @@
-"""The candidates that the default model blends. Each sets its own size and cost from the rows it gets."""
+"""The candidates that the default model blends. Each sets its own size and cost from the rows it gets.
+
+Their settings are tuning choices, with no published source. Judge a change by the accuracy benchmarks.
+"""
 
 import threading
 from collections.abc import Callable
@@ -9,97 +12,76 @@ import numpy as np
 
 from ..text import say
 from ..work import monitor
-from . import class_effects, trees
-from .coding import NUMBER, Coded, Coding
-from .forms import Additive, Blend, Form, Network, NotEstimable, RadialBasis, Rescaled, matern, squared_distances
+from .coding import Coded, Coding
+from .forms import Blend, Form, Network, NotEstimable, Rescaled
+from .kernel_ridge import fit_kernel_ridge
 from .linear import bayesian_ridge
+from .sample import MOST_ROWS, Sample, standardise
 from .smoothing import KernelMean
+from .splines import fit_splines
+from .trees import Tree, joined
 
-MOST_ROWS, PILOT_ROWS = 200_000, 10_000
-SPLINE_KNOTS, SPLINE_WAVES = 12, 7
+# Under 1, since the pilot sees no interactions: an input that it finds idle keeps 24% of the top scale, not 13%.
+RELEVANCE_POWER = 0.7
+LARGE_ROWS = 3000  # From here on, an ensemble has fewer members, to save time.
+
+SLOPE_VARIANCE = 0.05  # the regression's prior, for standardised inputs and target
+SLOPE_PRIOR_STRENGTH = 0.3  # in coefficients
+
+USUAL_UNITS = 3
+MOST_UNITS = 8
+ROWS_PER_EXTRA_UNIT = 600
+MOST_INPUT_WEIGHTS = 300  # An epoch costs the square of the weights for each row.
+BAG_SHARE = 0.8
+MOST_BAG_ROWS = 8000
+
+FEWEST_TO_STOP_EARLY = 1500  # rows, of which boosting can spare some to say when to stop
+STOPPING_ONE_IN = 8  # groups
+STOPPING_SHARES = (0.03, 0.3)  # of the rows. Very uneven groups may give too few or too many.
+BOOSTING_COLUMN_SHARE = 0.7  # With 40%, tables with many idle dummies are less accurate.
+
+ROWS_PER_EXTRA_LEAF_ROW = 2000  # An extra tree's leaves grow with the table, which bounds the saved model's size.
+
 _importing = threading.Lock()  # Two threads must not import parts of scikit-learn at once.
 
 
-@dataclass
-class Sample:
-    """Training rows in a random order, so that the first n are a fair sample, with what all members share."""
+@dataclass(frozen=True, kw_only=True)
+class Training:
+    """What a learner is given: as many of the sample's rows as it takes, coded, with a standardised target."""
 
     X: np.ndarray
-    y: np.ndarray  # less the offset, and with wild values drawn in
+    y: np.ndarray
     weight: np.ndarray
-    groups: np.ndarray
-    kinds: list[int]
-    seed: int
     coding: Coding
-    relevance: np.ndarray  # of each coded column, from 0.15 to 1.15
-    drawn_in: float  # what that took off the mean
-    fans_out: bool  # whether errors grow with the prediction
-    offset: Form | None  # the effects of classes that have no dummies, added to every member
+    sample: Sample
 
-    @classmethod
-    def prepare(
-        cls, X: np.ndarray, y: np.ndarray, weight: np.ndarray, groups: np.ndarray, kinds: list[int], seed: int
-    ) -> "Sample":
-        """A quick additive fit tells which inputs matter, which values are wild, and how errors grow."""
-        rows = np.random.default_rng(seed).permutation(len(y))[:MOST_ROWS]
-        X, y, weight = X[rows], y[rows], weight[rows] / weight[rows].mean()
-        groups, offset = groups[rows], None
-        if class_effects.are_crowded(X, kinds):
-            division = _divide_classes(X, y, weight, groups, kinds)
-            y = y - division.offset.predict(X)
-            X, offset = division.X, division.offset
-        coding = Coding.standard(X, kinds, ranked=0.5)
-        Z, (z, _, scale) = coding.apply(X), _standardised(y, weight)
-        pilot = _pilot(Z, z, weight, coding, kinds)
-        parts = np.zeros((len(kinds), min(len(Z), PILOT_ROWS)))
-        for owner, x, knots, values in zip(coding.owners, Z[:PILOT_ROWS].T, pilot.knots, pilot.values, strict=True):
-            parts[owner] += np.interp(x, knots, values)
-        effect, fitted = parts.std(axis=1), pilot.predict(Z)
-        error = (z - fitted) * np.sqrt(weight)
-        # Only a value far out against both the noise and the target's own spread counts as wild.
-        limit = max(3.5 * 1.48 * np.median(np.abs(error)), 2.0)
-        tame = y - scale * (error - error.clip(-limit, limit)) / np.sqrt(weight)
-        size = np.minimum(np.abs(error), limit)
-        fans_out = y.min() >= 0 and np.mean((size - size.mean()) * fitted) > 0.1 * size.std() * fitted.std()
-        relevance = (0.15 + effect / (effect.max() or 1))[coding.owners]
-        drawn_in = float(np.average(y - tame, weights=weight))
-        return cls(X, tame, weight, groups, kinds, seed, coding, relevance, drawn_in, bool(fans_out), offset)
+    @property
+    def rows(self) -> int:
+        return len(self.y)
 
+    @property
+    def groups(self) -> np.ndarray:
+        return self.sample.groups[: self.rows]
 
-def _pilot(Z: np.ndarray, z: np.ndarray, weight: np.ndarray, coding: Coding, kinds: list[int]) -> Additive:
-    return _splines(Z[:PILOT_ROWS], z[:PILOT_ROWS], weight[:PILOT_ROWS], coding, kinds)
+    @property
+    def stretch(self) -> np.ndarray:
+        """A factor for each column, so that the relevant ones count for more."""
+        return self.sample.relevance**RELEVANCE_POWER
 
-
-def _divide_classes(
-    X: np.ndarray, y: np.ndarray, weight: np.ndarray, groups: np.ndarray, kinds: list[int]
-) -> class_effects.Division:
-    """Fit curves of the numbers and effects of the classes in turn, so that neither takes the other's credit."""
-    z, _, scale = _standardised(y, weight)
-    coding = Coding.standard(np.where(np.array(kinds) > 0, np.nan, X), kinds, ranked=0.5)
-    Z = coding.apply(X)
-    factors = class_effects.class_factors(X, kinds, weight, groups)
-    residual = z - _pilot(Z, z, weight, coding, kinds).predict(Z)
-    caution = class_effects.best_caution(X, kinds, residual, weight, groups)
-    effects = class_effects.backfit(factors, residual, caution)
-    residual = z - _pilot(Z, z - effects, weight, coding, kinds).predict(Z)
-    class_effects.backfit(factors, residual, caution)
-    return class_effects.divide(X, factors, scale)
+    @property
+    def random_state(self) -> int:
+        """The seed, within the 32 bits that scikit-learn takes."""
+        return self.sample.seed % 2**32
 
 
 Member = Callable[[Sample], Form]
-Learner = Callable[[Sample, Coding, np.ndarray, np.ndarray, np.ndarray], Form]
-
-
-def _standardised(y: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, float, float]:
-    shift = float(np.average(y, weights=weight))
-    scale = float(np.sqrt(np.average((y - shift) ** 2, weights=weight))) if np.ptp(y) else 0.0
-    return (y - shift) / (scale or np.inf), shift, scale
+Learner = Callable[[Training], Form]
 
 
 def member(fewest: int, most: int, rooted: bool = False, ranked: bool = True) -> Callable[[Learner], Member]:
-    """Wrap a learner of coded inputs and a standardised target.
+    """Make a member of a learner that needs `fewest` rows and uses at most `most`.
 
-    A `rooted` one fits the square root where errors fan out. The others do not, which varies the blend.
+    A `rooted` one fits the square root of a heteroscedastic target. The others do not, which varies the blend.
     """
 
     def wrap(learner: Learner) -> Member:
@@ -108,14 +90,7 @@ def member(fewest: int, most: int, rooted: bool = False, ranked: bool = True) ->
             if len(sample.y) < fewest:
                 raise NotEstimable(say("needs at least {count} rows", count=fewest))
             coding = sample.coding if ranked else Coding.standard(sample.X, sample.kinds)
-            Z, y, weight = coding.apply(sample.X[:most]), sample.y[:most], sample.weight[:most]
-            squared = rooted and sample.fans_out
-            z, shift, scale = _standardised(np.sqrt(y.clip(0)) if squared else y, weight)
-            learnable = scale and np.ptp(Z, axis=0).any()
-            inner = learner(sample, coding, Z, z, weight) if learnable else Network.constant(Z.shape[1], 0)
-            form = Rescaled(inner, scale, shift, squared, sample.drawn_in)
-            if squared:
-                form.offset += sample.drawn_in + float(np.average(y - form.predict(Z), weights=weight))
+            form = _fit_rescaled(learner, sample, coding, most, fits_root=rooted and sample.is_heteroscedastic)
             coded = Coded(coding, form)
             return Blend([coded, sample.offset], np.ones(2)) if sample.offset else coded
 
@@ -124,143 +99,135 @@ def member(fewest: int, most: int, rooted: bool = False, ranked: bool = True) ->
     return wrap
 
 
+def _fit_rescaled(learner: Learner, sample: Sample, coding: Coding, most: int, fits_root: bool) -> Rescaled:
+    X = coding.apply(sample.X[:most])
+    y = sample.y[:most]
+    weight = sample.weight[:most]
+    target = standardise(np.sqrt(y.clip(0)) if fits_root else y, weight)
+    if target.deviation and np.ptp(X, axis=0).any():
+        fitted = learner(Training(X=X, y=target.values, weight=weight, coding=coding, sample=sample))
+    else:
+        fitted = Network.constant(X.shape[1], 0)
+    form = Rescaled(
+        form=fitted, scale=target.deviation, shift=target.mean, squared=fits_root, offset=sample.winsorising_loss
+    )
+    if fits_root:  # The square of a mean root falls short of the mean.
+        form.offset += sample.winsorising_loss + float(np.average(y - form.predict(X), weights=weight))
+    return form
+
+
 @member(fewest=2, most=MOST_ROWS, rooted=True, ranked=False)
-def regression(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, weight: np.ndarray) -> Form:
-    is_class = (np.array(sample.kinds)[coding.owners] > 0).astype(int)
-    return Network.linear(*bayesian_ridge(Z, z, weight, is_class, np.full(Z.shape[1], 0.05), 0.3))
+def regression(data: Training) -> Form:
+    """Bayesian ridge, with one penalty for the numbers and another for the classes."""
+    is_class = np.array(data.sample.kinds)[data.coding.owners] > 0
+    slopes, intercept = bayesian_ridge(
+        data.X,
+        data.y,
+        data.weight,
+        penalty=is_class.astype(int),
+        prior_variance=np.full(len(is_class), SLOPE_VARIANCE),
+        prior_strength=SLOPE_PRIOR_STRENGTH,
+    )
+    return Network.linear(slopes, intercept)
 
 
 @member(fewest=10, most=50_000, rooted=True)
-def splines(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, weight: np.ndarray) -> Form:
-    return _splines(Z, z, weight, coding, sample.kinds)
-
-
-def _splines(Z: np.ndarray, z: np.ndarray, weight: np.ndarray, coding: Coding, kinds: list[int]) -> Additive:
-    """Each column gets a line and, if it is a number, a smooth curve with a penalty of its own."""
-    if not Z.shape[1]:
-        return Additive([], [], 0.0)
-    count = int(np.clip(600 // Z.shape[1], 2, SPLINE_KNOTS))
-    knots, shapes, penalty = [], [], []
-    for x, owner in zip(Z.T, coding.owners, strict=True):
-        at = np.unique(np.quantile(x, np.linspace(0, 1, count))) if kinds[owner] == NUMBER else np.array([-1.0, 1.0])
-        gaps = np.abs(at[:, None] - at)
-        sizes, waves = np.linalg.eigh(np.exp(-0.5 * gaps**2) + 0.3 * np.exp(-gaps))
-        smooth = (waves * np.sqrt(sizes.clip(0)))[:, -SPLINE_WAVES:]
-        knots.append(at)
-        shapes.append(np.column_stack([at, smooth]) if len(at) > 2 else at[:, None])
-        penalty += [2 * owner] + [2 * owner + 1] * (shapes[-1].shape[1] - 1)
-    B = np.array(
-        [np.interp(x, at, column) for x, at, shape in zip(Z.T, knots, shapes, strict=True) for column in shape.T]
-    ).T
-    b, intercept = bayesian_ridge(B, z, weight, np.array(penalty), np.where(np.array(penalty) % 2, 0.01, 0.02), 0.5)
-    pieces = np.split(b, np.cumsum([shape.shape[1] for shape in shapes])[:-1])
-    return Additive(knots, [shape @ piece for shape, piece in zip(shapes, pieces, strict=True)], intercept)
+def splines(data: Training) -> Form:
+    return fit_splines(data.X, data.y, data.weight, data.coding, data.sample.kinds)
 
 
 @member(fewest=8, most=30_000)
-def rbf(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, weight: np.ndarray) -> Form:
-    """Kernel ridge regression, with the width and penalty that a Gaussian process finds most likely."""
-    stretch = sample.relevance**0.7
-    stretch /= np.sqrt(Z.var(axis=0) @ stretch**2)
-    points, root = Z * stretch, np.sqrt(weight)
-    few = 400 if len(z) < 3000 else 800
-    squares, ridges = squared_distances(points[:few], points[:few]), np.geomspace(1e-6, 100, 49)[:, None]
-    tries = []
-    for width in (0.15, 0.6, 2.4, 9.0):
-        values, vectors = np.linalg.eigh((matern(width * squares) + 1) * np.outer(root[:few], root[:few]))
-        along, spectrum = vectors.T @ (root * z)[:few], values.clip(0) + ridges
-        surprise = len(along) * np.log((along**2 / spectrum).sum(axis=1) + 1e-300) + np.log(spectrum).sum(axis=1)
-        tries.append((surprise.min(), width, float(ridges[surprise.argmin(), 0])))
-    _, width, ridge = min(tries)
-    points *= np.sqrt(width)
-    centres = points if len(z) <= 1200 else points[:600]
-    among = matern(squared_distances(centres, centres)) + 1
-    if len(centres) == len(z):
-        weights = np.linalg.solve(among + np.diag(ridge / weight), z)
-    else:  # Every row still counts, through fewer centres.
-        values, vectors = np.linalg.eigh(among)
-        whiten = vectors[:, values > 1e-8] / np.sqrt(values[values > 1e-8])
-        gram, right = ridge * np.eye(whiten.shape[1]), 0.0
-        for start in range(0, len(z), 2000):
-            monitor().check()
-            rows = slice(start, start + 2000)
-            features = root[rows, None] * (matern(squared_distances(points[rows], centres)) + 1) @ whiten
-            gram, right = gram + features.T @ features, right + features.T @ (root * z)[rows]
-        weights = whiten @ np.linalg.solve(gram, right)
-    return RadialBasis(float(weights.sum()), stretch * np.sqrt(width), centres, weights)
+def rbf(data: Training) -> Form:
+    return fit_kernel_ridge(data.X, data.y, data.weight, data.stretch)
 
 
 @member(fewest=15, most=30_000, rooted=True)
-def networks(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, weight: np.ndarray) -> Form:
+def networks(data: Training) -> Form:
     """Bagged, Bayesian-regularised networks with a skip path."""
     with _importing:
         from .network import NetworkRegressor
 
-    stretch = sample.relevance**0.7
-    hidden = int(np.clip(min(3 + len(z) // 600, 300 // Z.shape[1]), 1, 8))
+    wanted_units = USUAL_UNITS + data.rows // ROWS_PER_EXTRA_UNIT
+    affordable_units = max(MOST_INPUT_WEIGHTS // data.X.shape[1], 1)
     bagged = NetworkRegressor(
-        hidden,
+        hidden=min(wanted_units, affordable_units, MOST_UNITS),
         trainer="bayesian",
         start="narrow",
         skip=True,
-        ensemble=6 if len(z) < 3000 else 3,
-        subsample=min(0.8, 8000 / len(z)),
+        ensemble=6 if data.rows < LARGE_ROWS else 3,
+        subsample=min(BAG_SHARE, MOST_BAG_ROWS / data.rows),
         scale=None,
         max_epochs=40,
         tol=1e-3,
         decay=0.1,
-        random_state=sample.seed % 2**32,
+        random_state=data.random_state,
     )
-    network = bagged.fit(Z * stretch, z, weight, sample.groups[: len(z)]).network_
-    network.weights, network.skip = network.weights * stretch[:, None], network.skip * stretch
+    network = bagged.fit(data.X * data.stretch, data.y, data.weight, data.groups).network_
+    network.weights = network.weights * data.stretch[:, None]
+    network.skip = network.skip * data.stretch
     return network
 
 
 @member(fewest=20, most=MOST_ROWS)
-def boosted_trees(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, weight: np.ndarray) -> Form:
+def boosted_trees(data: Training) -> Form:
+    """Where no rows can be spared to stop it, the boosting is kept short and its trees small."""
     with _importing:
         from .boosting import boost
 
-    groups = sample.groups[: len(z)]
-    held = np.random.default_rng(sample.seed).permutation(groups.max() + 1)[groups] % 8 == 0
-    large = len(z) >= 1500 and 0.03 < float(held.mean()) < 0.3  # enough to spare rows that say when to stop
+    held = _stopping_rows(data)
+    if held is None:
+        size = {"max_iter": 60, "max_leaf_nodes": 8, "max_bins": 63}
+    else:
+        size = {"max_iter": 300, "max_leaf_nodes": 16 if data.rows < 5000 else 31, "max_bins": 255}
     return boost(
-        Z,
-        z,
-        weight,
-        held if large else None,
-        learning_rate=0.15 if len(z) > 50_000 else 0.1,
-        max_iter=300 if large else 60,
+        data.X,
+        data.y,
+        data.weight,
+        held,
+        learning_rate=0.15 if data.rows > 50_000 else 0.1,
         n_iter_no_change=15,
-        max_leaf_nodes=8 if not large else 16 if len(z) < 5000 else 31,
-        min_samples_leaf=int(np.clip(len(z) / 12, 4, 15)),
-        max_features=0.7,
-        max_bins=255 if large else 63,
-        random_state=sample.seed % 2**32,
+        min_samples_leaf=int(np.clip(data.rows / 12, 4, 15)),
+        max_features=BOOSTING_COLUMN_SHARE,
+        random_state=data.random_state,
+        **size,
     )
 
 
+def _stopping_rows(data: Training) -> np.ndarray | None:
+    """A mask of whole groups to hold back for early stopping, if the table can spare them."""
+    rank = np.random.default_rng(data.sample.seed).permutation(data.groups.max() + 1)[data.groups]
+    held = rank % STOPPING_ONE_IN == 0
+    least, most = STOPPING_SHARES
+    return held if data.rows >= FEWEST_TO_STOP_EARLY and least < float(held.mean()) < most else None
+
+
 @member(fewest=15, most=15_000)
-def extra_trees(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, weight: np.ndarray) -> Form:
+def extra_trees(data: Training) -> Form:
+    """Extremely randomised trees, grown one by one so that the run can be stopped between them."""
     with _importing:
         from sklearn import config_context
         from sklearn.tree import ExtraTreeRegressor
 
-    state, grown, single = np.random.RandomState(sample.seed % 2**32), [], np.asfortranarray(Z, np.float32)
+    count = 100 if data.rows < LARGE_ROWS else 40
+    X = np.asfortranarray(data.X, np.float32)
+    learner = ExtraTreeRegressor(
+        min_samples_leaf=3 + data.rows // ROWS_PER_EXTRA_LEAF_ROW,
+        max_features=0.6,
+        random_state=np.random.RandomState(data.random_state),
+    )
+    grown = []
     with config_context(skip_parameter_validation=True):
-        for _ in range(100 if len(z) < 3000 else 40):
+        for _ in range(count):
             monitor().check()
-            learner = ExtraTreeRegressor(min_samples_leaf=3 + len(z) // 2000, max_features=0.6, random_state=state)
-            tree = learner.fit(single, z, weight, check_input=False).tree_
-            grown.append(
-                (
-                    tree.feature,
-                    np.where(tree.feature < 0, tree.value[:, 0, 0], tree.threshold),
-                    tree.children_left,
-                    tree.children_right,
-                )
-            )
-    return trees.joined(grown, 1 / len(grown))
+            tree = learner.fit(X, data.y, data.weight, check_input=False).tree_
+            value = np.where(tree.feature < 0, tree.value[:, 0, 0], tree.threshold)
+            grown.append(Tree(feature=tree.feature, value=value, left=tree.children_left, right=tree.children_right))
+    return joined(grown, 1 / count)
+
+
+@member(fewest=5, most=5000)
+def grnn(data: Training) -> Form:
+    return KernelMean.fit(data.X, np.diag(data.sample.relevance), data.y, data.groups)
 
 
 MEMBERS: dict[str, Member] = {
@@ -271,8 +238,3 @@ MEMBERS: dict[str, Member] = {
     "splines": splines,
     "regression": regression,
 }
-
-
-@member(fewest=5, most=5000)
-def grnn(sample: Sample, coding: Coding, Z: np.ndarray, z: np.ndarray, weight: np.ndarray) -> Form:
-    return KernelMean.fit(Z, np.diag(sample.relevance), z, sample.groups[: len(z)])

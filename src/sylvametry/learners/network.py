@@ -2,19 +2,20 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..work import monitor, parallel_map
 from . import starts
 from ._passes import Rows, Shape, pack, squared_error, total_error
 from ._trainers import STOP_REASONS, Settings, backpropagate, levenberg_marquardt
+from ._training_rows import Scaling, TrainingRows
 from .forms import Network
 
 CHOICES = {
@@ -24,21 +25,27 @@ CHOICES = {
     "start": ("nguyen-widrow", "narrow", "genetic", "swarm"),
     "fitness": ("forward", "trained"),
 }
-FITNESS_EPOCHS, FITNESS_GOAL = 20, 1e-5
+# The brief training by which a search scores its members, if their fitness is "trained".
+FITNESS_EPOCHS = 20
+FITNESS_GOAL = 1e-5
+LM_MU = 0.001  # MATLAB's starting damping for `trainlm`
+BAYESIAN_MU = 0.005  # and for `trainbr`
+BAYESIAN_DECAY = 0.01  # to start from, as MacKay's update cannot leave zero
+UNSCALED_RANGE = (-2.0, 2.0)  # Inputs that are not scaled here are taken to be standardised.
 
 
 class FewRowsWarning(UserWarning):
     """An unregularised network has more weights than rows to fix them."""
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class _Run:
     weights: np.ndarray
     score: float
     history: np.ndarray
-    reason: str
-    mu: float = np.nan
-    effective: float = np.nan
+    stop_reason: str
+    mu: float
+    effective_weights: float
 
 
 class NetworkRegressor(RegressorMixin, BaseEstimator):
@@ -142,35 +149,31 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
         """Train. A weight counts as that many copies of its row; `groups` are held back whole."""
         X, y = validate_data(self, X, y, y_numeric=True, dtype=np.float64)
         self._check_settings()
-        X, y, weight, groups = _distinct_rows(X, y.astype(float), sample_weight, groups)
-        gain = 1.0 if self.activation == "tanh" else 0.5
-        shape = Shape(X.shape[1], int(self.hidden), gain, bool(self.skip), self.output == "logistic")
+        data = TrainingRows.distinct(X, y.astype(float), sample_weight, groups)
+        shape = Shape(
+            inputs=X.shape[1],
+            hidden=int(self.hidden),
+            gain=1.0 if self.activation == "tanh" else 0.5,
+            skip=bool(self.skip),
+            logistic_output=self.output == "logistic",
+        )
         self.n_weights_ = shape.size
-        if np.ptp(y) == 0 or not np.ptp(X, axis=0).any():
-            self.network_ = Network.constant(X.shape[1], float(np.average(y, weights=weight)))
-            self.stop_reason_, self.n_iter_, self.history_ = "constant", 0, np.zeros((0, 2))
-            self.mu_ = self.effective_weights_ = np.nan
-            return self
-        if shape.size > len(y) and self.trainer == "lm" and not self.decay:
-            message = f"{shape.size} weights outnumber the {len(y)} distinct rows"
+        if np.ptp(data.y) == 0 or not np.ptp(data.X, axis=0).any():
+            return self._fit_constant(data)
+        if shape.size > len(data.y) and self.trainer == "lm" and not self.decay:
+            message = f"{shape.size} weights outnumber the {len(data.y)} distinct rows"
             warnings.warn(f"{message}; use fewer units or trainer='bayesian'.", FewRowsWarning, stacklevel=2)
 
-        x_scale, x_shift = _scaling(X, self.scale)
-        y_scale, y_shift = _scaling(y, self.scale)
-        X, y = X * x_scale + x_shift, y * y_scale + y_shift
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
-        splits = [self._split(X, y, weight, groups, np.random.default_rng([seed, m])) for m in range(self.ensemble)]
-
-        def train(task: int) -> _Run:
-            rows, held = splits[task // self.restarts]
-            return self._train(shape, rows, held, np.random.default_rng([seed, task, 1]))
-
-        runs = parallel_map(train, range(self.ensemble * self.restarts))
-        kept = [min(runs[i : i + self.restarts], key=lambda run: run.score) for i in range(0, len(runs), self.restarts)]
-        self.network_ = _unscaled([run.weights for run in kept], shape, x_scale, x_shift, y_scale, y_shift)
-        self.stop_reason_, self.n_iter_ = kept[0].reason, len(kept[0].history) - 1
-        self.mu_, self.effective_weights_ = kept[0].mu, kept[0].effective
-        self.history_ = kept[0].history / y_scale**2
+        x_scaling = Scaling.onto(self.scale, data.X)
+        y_scaling = Scaling.onto(self.scale, data.y)
+        kept = self._train_ensemble(shape, replace(data, X=x_scaling.apply(data.X), y=y_scaling.apply(data.y)))
+        self.network_ = _merged([run.weights for run in kept], shape, x_scaling, y_scaling)
+        first = kept[0]
+        self.stop_reason_ = first.stop_reason
+        self.n_iter_ = len(first.history) - 1
+        self.mu_ = first.mu
+        self.effective_weights_ = first.effective_weights
+        self.history_ = first.history / y_scaling.factor**2
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -199,15 +202,35 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
         if self.output == "logistic" and self.scale is not None and (self.scale[0] < 0 or self.scale[1] > 1):
             raise ValueError("A logistic output needs a scale within (0, 1).")
 
-    def _split(
-        self, X: np.ndarray, y: np.ndarray, weight: np.ndarray, groups: np.ndarray, rng: np.random.Generator
-    ) -> tuple[Rows, Rows]:
-        count = groups.max() + 1
+    def _fit_constant(self, data: TrainingRows) -> Self:
+        self.network_ = Network.constant(data.X.shape[1], float(np.average(data.y, weights=data.weight)))
+        self.stop_reason_ = "constant"
+        self.n_iter_ = 0
+        self.mu_ = np.nan
+        self.effective_weights_ = np.nan
+        self.history_ = np.zeros((0, 2))
+        return self
+
+    def _train_ensemble(self, shape: Shape, data: TrainingRows) -> list[_Run]:
+        """The best restart of each member. A member's restarts share its rows, so that their scores compare."""
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        splits = [self._split(data, np.random.default_rng([seed, member])) for member in range(self.ensemble)]
+
+        def train(task: int) -> _Run:
+            rows, held = splits[task // self.restarts]
+            return self._train(shape, rows, held, np.random.default_rng([seed, task, 1]))
+
+        runs = parallel_map(train, range(self.ensemble * self.restarts))
+        by_member = [runs[first : first + self.restarts] for first in range(0, len(runs), self.restarts)]
+        return [min(restarts, key=lambda run: run.score) for restarts in by_member]
+
+    def _split(self, data: TrainingRows, rng: np.random.Generator) -> tuple[Rows, Rows]:
+        """One member's training rows and validation rows."""
+        count = data.groups.max() + 1
         seen = max(round(self.subsample * count), 1)
         held = 0 if self.trainer == "bayesian" else min(round(self.validation_fraction * seen), seen - 1)
-        rank = rng.permutation(count)[groups]
-        train, watch = (rank >= held) & (rank < seen), rank < held
-        return pack(X[train], y[train], weight[train]), pack(X[watch], y[watch], weight[watch])
+        rank = rng.permutation(count)[data.groups]
+        return data.packed((rank >= held) & (rank < seen)), data.packed(rank < held)
 
     def _mu_unit(self, rows: Rows) -> float:
         """The trainers work on sums of squares, where MATLAB's `trainlm` works on their mean."""
@@ -215,7 +238,8 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
 
     def _settings(self, rows: Rows) -> Settings:
         bayesian = self.trainer == "bayesian"
-        mu = self.mu or (0.005 if bayesian else 0.001)
+        mu = self.mu or (BAYESIAN_MU if bayesian else LM_MU)
+        decay = self.decay or (BAYESIAN_DECAY if bayesian else 0.0)
         return Settings(
             epochs=int(self.max_epochs),
             goal=float(self.goal),
@@ -226,7 +250,7 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
             mu_inc=float(self.mu_inc),
             mu_max=float(self.mu_max) * self._mu_unit(rows),
             bayesian=bayesian,
-            decay=float(self.decay or 0.01 * bayesian),
+            decay=float(decay),
             tol=float(self.tol),
             learning_rate=float(self.learning_rate),
             momentum=float(self.momentum),
@@ -236,12 +260,18 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
         """Rising units with non-negative output weights make the output follow each input's sign."""
         if self.monotone is None or not np.any(self.monotone):
             return np.zeros(shape.size)
-        each = np.sign(self.monotone).astype(float)
-        layers = [np.repeat(each, shape.hidden), np.zeros(shape.hidden), np.ones(shape.hidden), [0.0]]
-        return np.concatenate([*layers, each[: shape.skip * shape.inputs]])
+        directions = np.sign(self.monotone).astype(float)
+        hidden_weights = np.repeat(directions, shape.hidden)
+        hidden_biases = np.zeros(shape.hidden)
+        output_weights = np.ones(shape.hidden)
+        output_bias = np.zeros(1)
+        skip_weights = directions[: shape.skip_weights]
+        return np.concatenate([hidden_weights, hidden_biases, output_weights, output_bias, skip_weights])
 
     def _train(self, shape: Shape, rows: Rows, held: Rows, rng: np.random.Generator) -> _Run:
-        settings, signs, halt = self._settings(rows), self._signs(shape), monitor().halt
+        settings = self._settings(rows)
+        signs = self._signs(shape)
+        halt = monitor().halt
         w = _signed(self._start(shape, rows, signs, rng), signs)
         history = np.full((settings.epochs + 1, 2), np.nan)
         mu = effective = np.nan
@@ -254,18 +284,26 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
                 w, shape, rows, held, signs, settings, history, halt
             )
         score = squared_error(w, shape, held) if held.length else squared_error(w, shape, rows) + decay * w @ w
-        return _Run(w, score, history[: epochs + 1].copy(), STOP_REASONS[reason], mu / self._mu_unit(rows), effective)
+        return _Run(
+            weights=w,
+            score=score,
+            history=history[: epochs + 1].copy(),
+            stop_reason=STOP_REASONS[reason],
+            mu=mu / self._mu_unit(rows),
+            effective_weights=effective,
+        )
 
     def _start(self, shape: Shape, rows: Rows, signs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if self.start in ("nguyen-widrow", "narrow"):
-            low, high = self.scale or (-2.0, 2.0)
+            low, high = self.scale or UNSCALED_RANGE
             draw = starts.narrow if self.start == "narrow" else starts.nguyen_widrow
             return draw(shape, low, high, rng)
         brief = self._settings(rows)._replace(epochs=FITNESS_EPOCHS, goal=FITNESS_GOAL)
-        nothing, watcher = pack(np.zeros((0, shape.inputs)), np.zeros(0), np.zeros(0)), monitor()
+        no_rows = pack(np.zeros((0, shape.inputs)), np.zeros(0), np.zeros(0))
+        watcher = monitor()
 
         def trained(w: np.ndarray) -> np.ndarray:
-            levenberg_marquardt(w, shape, rows, nothing, signs, brief, np.empty((brief.epochs + 1, 2)), watcher.halt)
+            levenberg_marquardt(w, shape, rows, no_rows, signs, brief, np.empty((brief.epochs + 1, 2)), watcher.halt)
             return w
 
         def fitness(pool: np.ndarray) -> np.ndarray:
@@ -283,53 +321,23 @@ def _signed(w: np.ndarray, signs: np.ndarray) -> np.ndarray:
     return np.where(signs == 0, w, signs * np.abs(w))
 
 
-def _distinct_rows(X: np.ndarray, y: np.ndarray, weight: Any, groups: Any) -> tuple[np.ndarray, ...]:
-    """Sort the rows and merge copies, so that neither order nor repetition sways the fit."""
-    weight = np.ones(len(y)) if weight is None else check_array(weight, ensure_2d=False, dtype=np.float64)
-    if weight.shape != y.shape:
-        raise ValueError(f"sample_weight has shape {weight.shape}, not {y.shape}.")
-    if (weight < 0).any() or not weight.any():
-        raise ValueError("Sample weights must not be negative, nor all zero.")
-    codes = np.zeros(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    table, weight = np.column_stack([X, y, codes])[weight > 0], weight[weight > 0]
-    order = np.lexsort(table.T)
-    table = table[order]
-    first = np.flatnonzero(np.append(True, (table[1:] != table[:-1]).any(axis=1)))
-    table, weight = table[first], np.add.reduceat(weight[order], first)
-    codes = np.arange(len(first)) if groups is None else np.unique(table[:, -1], return_inverse=True)[1]
-    return table[:, :-2], table[:, -2], weight, codes
-
-
-def _scaling(values: np.ndarray, bounds: tuple[float, float] | None) -> tuple[np.ndarray, np.ndarray]:
-    """Factor and offset of MATLAB's mapminmax. A constant column maps to zero, which drops it."""
-    span = np.ptp(values, axis=0)
-    if bounds is None:
-        return np.ones_like(span), np.zeros_like(span)
-    factor = np.where(span > 0, (bounds[1] - bounds[0]) / np.where(span > 0, span, 1), 0.0)
-    return factor, (bounds[0] - factor * values.min(axis=0)) * (span > 0)
-
-
-def _unscaled(
-    members: list[np.ndarray],
-    shape: Shape,
-    x_scale: np.ndarray,
-    x_shift: np.ndarray,
-    y_scale: Any,
-    y_shift: Any,
-) -> Network:
+def _merged(members: list[np.ndarray], shape: Shape, x_scaling: Scaling, y_scaling: Scaling) -> Network:
     """The members' mean as one network that takes and gives the data's own units."""
-    top, count = (shape.inputs + 1) * shape.hidden, len(members)
-    first = np.hstack([w[:top].reshape(-1, shape.hidden) for w in members])
-    tail = np.mean(members, axis=0)[top + shape.hidden :]
-    skip = tail[1:] if shape.skip else np.zeros(shape.inputs)
+    top = (shape.inputs + 1) * shape.hidden
+    hidden_layer = np.hstack([w[:top].reshape(-1, shape.hidden) for w in members])
+    weights = hidden_layer[:-1]
+    biases = hidden_layer[-1]
+    mean = np.mean(members, axis=0)
+    output_bias = mean[top + shape.hidden]
+    skip = mean[-shape.inputs :] if shape.skip else np.zeros(shape.inputs)
     return Network(
-        weights=first[:-1] * x_scale[:, None],
-        biases=first[-1] + x_shift @ first[:-1],
-        output_weights=np.concatenate([w[top : top + shape.hidden] for w in members]) / count,
-        output_bias=float(tail[0] + x_shift @ skip),
-        skip=skip * x_scale,
+        weights=weights * x_scaling.factor[:, None],
+        biases=biases + x_scaling.offset @ weights,
+        output_weights=np.concatenate([w[top : top + shape.hidden] for w in members]) / len(members),
+        output_bias=float(output_bias + x_scaling.offset @ skip),
+        skip=skip * x_scaling.factor,
         logistic=shape.gain != 1,
         logistic_output=shape.logistic_output,
-        scale=float(1 / y_scale),
-        shift=float(-y_shift / y_scale),
+        scale=float(1 / y_scaling.factor),
+        shift=float(-y_scaling.offset / y_scaling.factor),
     )

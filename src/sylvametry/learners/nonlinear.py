@@ -5,6 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 REACH = 12.0  # A positive parameter may move this many natural logs from its start.
+HUGE_ERROR = 1e50  # worse than any true error, yet its square is finite
+CALLS_PER_PARAMETER = 200
 
 
 def least_squares(errors: Callable[[np.ndarray], np.ndarray], start: np.ndarray, positive: bool = False) -> np.ndarray:
@@ -16,8 +18,9 @@ def least_squares(errors: Callable[[np.ndarray], np.ndarray], start: np.ndarray,
 
     def finite(x: np.ndarray) -> np.ndarray:
         values = errors(parameters(x))
-        return values if np.isfinite(values @ values) else np.full(len(values), 1e50)
+        return values if np.isfinite(values @ values) else np.full(len(values), HUGE_ERROR)
 
     with np.errstate(all="ignore"):
         first = np.ones(len(start)) if positive else start
-        return parameters(leastsq(finite, first, full_output=True, ftol=1e-8, maxfev=200 * len(start))[0])
+        solution, *_ = leastsq(finite, first, full_output=True, ftol=1e-8, maxfev=CALLS_PER_PARAMETER * len(start))
+        return parameters(solution)

@@ -1,5 +1,6 @@
 """Kernel-weighted means: the arithmetic of the generalised regression neural network."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,9 @@ from .forms import Form, loop
 MATLAB_BIAS = 0.8326  # so that a sample one spread away weighs a half
 PAIRS_AT_ONCE = 400_000
 MOST_QUERIES = 1000  # left-out rows that judge a spread
+STEPS_PER_WEIGHT = 20  # a rough cost of one pair beyond its distance, to judge whether compiling pays
+COARSE_RATIOS = 2.0 ** np.arange(-5, 5)
+FINE_RATIOS = 2.0 ** (np.arange(-3, 4) / 4)  # between the coarse search's neighbours
 NO_GROUP = np.zeros(0, np.int64)
 
 
@@ -24,15 +28,18 @@ def _means(
     groups: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    """Fill `out`, queries by spreads by targets. `centres` is inputs by rows, and `squares` their squared lengths."""
     inputs, count = centres.shape
-    distance, weight = np.full(count + 3, np.inf), np.empty(count)
+    distance = np.full(count + 3, np.inf)  # padded, as the minimum is sought four at a time
+    weight = np.empty(count)
     for q in range(len(queries)):
         # Half the squared distance, less the query's own length: that cancels, and far out it would swamp the rest.
         for n in range(count):
             distance[n] = squares[n] / 2
         x = queries[q]
         for i in range(0, inputs - 5, 6):  # Six inputs to a pass, as each pass loads and stores every distance.
-            c, x0, x1, x2, x3, x4, x5 = centres[i : i + 6], x[i], x[i + 1], x[i + 2], x[i + 3], x[i + 4], x[i + 5]
+            c = centres[i : i + 6]
+            x0, x1, x2, x3, x4, x5 = x[i], x[i + 1], x[i + 2], x[i + 3], x[i + 4], x[i + 5]
             for n in range(count):
                 distance[n] -= x0 * c[0, n] + x1 * c[1, n] + x2 * c[2, n] + x3 * c[3, n] + x4 * c[4, n] + x5 * c[5, n]
         for i in range(inputs - inputs % 6, inputs):
@@ -47,22 +54,22 @@ def _means(
             d2, d3 = min(d2, distance[n + 2]), min(d3, distance[n + 3])
         nearest = min(d0, d1, d2, d3)
         for s in range(len(rates)):
-            total, rate = 0.0, rates[s] / 32
+            total = 0.0
+            rate = rates[s] / 32
             for n in range(count):
                 # exp(-64t) as the 64th power of a Padé approximant: exact to 1e-12, and it vectorises.
                 t = rate * (distance[n] - nearest)
                 u = t * t
-                even, odd = (
-                    1 + u * (5 / 44 + u * (1 / 792 + u / 665280)),
-                    t * (0.5 + u * (1 / 66 + u / 15840)),
-                )
-                w = (even - odd) / (even + odd) if t < 0.75 else 0.0
+                even = 1 + u * (5 / 44 + u * (1 / 792 + u / 665280))
+                odd = t * (0.5 + u * (1 / 66 + u / 15840))
+                w = (even - odd) / (even + odd) if t < 0.75 else 0.0  # Beyond it, the weight is under 1e-20.
                 for _ in range(6):
                     w *= w
                 weight[n] = w
                 total += w
             for k in range(len(targets)):
-                row, mean = targets[k], 0.0
+                row = targets[k]
+                mean = 0.0
                 for n in range(count):
                     mean += weight[n] * row[n]
                 out[q, s, k] = mean / total
@@ -85,29 +92,17 @@ class Smoother:
         groups: np.ndarray = NO_GROUP,
     ) -> np.ndarray:
         """Queries by spreads by targets. With `groups`, each query ignores the rows of its `own` group."""
-        rates, count = (MATLAB_BIAS / spreads) ** 2, len(self.squares)
-        queries, out = (
-            np.subtract(queries, self.middle, order="C"),
-            np.empty((len(queries), len(spreads), len(self.targets))),
-        )
-        means, step = (
-            loop(_means, len(queries) * count * (len(self.centres) + 20)),
-            PAIRS_AT_ONCE // (count * len(spreads)) + 1,
-        )
+        count = len(self.squares)
+        rates = (MATLAB_BIAS / spreads) ** 2
+        queries = np.subtract(queries, self.middle, order="C")
+        out = np.empty((len(queries), len(spreads), len(self.targets)))
+        means = loop(_means, steps=len(queries) * count * (len(self.centres) + STEPS_PER_WEIGHT))
+        step = PAIRS_AT_ONCE // (count * len(spreads)) + 1
 
         def part(start: int) -> None:
             rows = slice(start, start + step)
             with np.errstate(invalid="ignore", over="ignore"):
-                means(
-                    queries[rows],
-                    self.centres,
-                    self.squares,
-                    self.targets,
-                    rates,
-                    own[rows],
-                    groups,
-                    out[rows],
-                )
+                means(queries[rows], self.centres, self.squares, self.targets, rates, own[rows], groups, out[rows])
 
         if len(queries) <= step:
             part(0)
@@ -117,18 +112,19 @@ class Smoother:
 
     def left_out_errors(self, spreads: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """For each spread, the mean squared error with whole groups left out, over each target's variance."""
-        step = -(-len(groups) // MOST_QUERIES)
+        step = math.ceil(len(groups) / MOST_QUERIES)
         means = self.means(self.centres.T[::step] + self.middle, spreads, groups[::step].copy(), groups)
         variance = self.targets.var(axis=1)
-        return ((means - self.targets.T[::step, None]) ** 2 / np.where(variance > 0, variance, 1)).mean(axis=(0, 2))
+        squared_errors = (means - self.targets.T[::step, None]) ** 2
+        return (squared_errors / np.where(variance > 0, variance, 1)).mean(axis=(0, 2))
 
     def best_spread(self, groups: np.ndarray) -> tuple[float, float]:
         """The spread with the least left-out error, by a coarse search and a fine one, and that error."""
-        size = np.sqrt(self.squares.mean())
-        if not size or len(np.unique(groups)) < 2:
-            return float(size or 1), np.inf
-        best = size / 4
-        for ratios in (2.0 ** np.arange(-5, 5), 2.0 ** (np.arange(-3, 4) / 4)):
+        radius = np.sqrt(self.squares.mean())
+        if not radius or len(np.unique(groups)) < 2:
+            return float(radius or 1), np.inf
+        best = radius / 4
+        for ratios in (COARSE_RATIOS, FINE_RATIOS):
             errors = self.left_out_errors(best * ratios, groups)
             best = best * ratios[errors.argmin()]
         return float(best), float(errors.min())
@@ -150,11 +146,8 @@ class KernelMean(Form, tag="KernelMean"):
     spread: float
 
     def __post_init__(self) -> None:
-        require(
-            self.points.shape == (*self.targets.shape, self.projection.shape[1])
-            and self.points.size
-            and self.spread > 0
-        )
+        require(self.points.shape == (*self.targets.shape, self.projection.shape[1]))
+        require(self.points.size and self.spread > 0)
 
     @classmethod
     def fit(
@@ -166,7 +159,9 @@ class KernelMean(Form, tag="KernelMean"):
         spread: float | None = None,
     ) -> "KernelMean":
         points = X @ projection
-        return cls(projection, points, y, spread or Smoother(points, y).best_spread(whole_groups(groups, len(y)))[0])
+        if not spread:
+            spread, _ = Smoother(points, y).best_spread(whole_groups(groups, len(y)))
+        return cls(projection=projection, points=points, targets=y, spread=spread)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return Smoother(self.points, self.targets).means(X @ self.projection, np.array([self.spread]))[:, 0, 0]
@@ -177,7 +172,8 @@ def principal_components(Z: np.ndarray, least_share: float = 0.05) -> tuple[np.n
 
     This is MATLAB's `prepca` rule, a floor for each component and not a cumulative target. One is always kept.
     """
-    _, sizes, axes = np.linalg.svd(Z - Z.mean(axis=0), full_matrices=False)
-    shares = sizes**2 / (sizes @ sizes or 1)
+    _, singular_values, axes = np.linalg.svd(Z - Z.mean(axis=0), full_matrices=False)
+    shares = singular_values**2 / (singular_values @ singular_values or 1)
     axes = axes[: max((shares > least_share).sum(), 1)]
-    return axes.T * np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)]), shares
+    largest_loadings = axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)]
+    return axes.T * np.sign(largest_loadings), shares

@@ -1,7 +1,7 @@
 """Stepwise selection of inputs by partial F-tests, as MATLAB's `stepwisefit` does it."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 DIRECTIONS = ("forward", "backward", "both")
 TOLERANCE = 1e-10  # An input with less of its variance left than this repeats those already in.
+LEAST_RESIDUAL = 1e-14  # share of the variance; keeps the F of an exact fit finite
+
+
+class _Step(NamedTuple):
+    action: str  # "add" or "remove"
+    column: int
+    f: float
+    p: float
 
 
 class StepwiseSelector(SelectorMixin, BaseEstimator):
@@ -55,51 +63,83 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):
             raise ValueError(
                 f"p_enter ({self.p_enter}) may not exceed p_remove ({self.p_remove}), or the search would cycle."
             )
-        (rows, count), names = X.shape, list(getattr(self, "feature_names_in_", range(X.shape[1])))
-        table = np.column_stack([X, y]).astype(float)
-        table = (table - table.mean(axis=0)) / np.where(np.ptp(table, axis=0) > 0, table.std(axis=0), np.inf)
-        swept, steps = table.T @ table / rows, []
+        rows, count = X.shape
+        names = list(getattr(self, "feature_names_in_", range(count)))
+        swept = _correlations(np.column_stack([X, y]).astype(float))
         chosen: list[int] = []
-        for name in self.start if self.start is not None else range(count * (self.direction == "backward")):
-            if name not in [*names, *range(count)]:
-                raise ValueError(f"start names {name!r}, which is not an input.")
-            column = names.index(name) if isinstance(name, str) else int(name)
-            if column not in chosen and swept[column, column] > TOLERANCE and len(chosen) < rows - 2:
+        for column in self._starting_columns(names):
+            if column not in chosen and swept[column, column] > TOLERANCE and _has_room(chosen, rows):
                 swept = _sweep(swept, column)
                 chosen.append(column)
 
+        history = []
         for _ in range(count * count + count):
-            inside, left, pivots = (
-                np.isin(np.arange(count), chosen),
-                max(swept[-1, -1], 0),
-                np.diag(swept)[:-1],
-            )
-            change = swept[:-1, -1] ** 2 / np.where(inside | (pivots > TOLERANCE), pivots, np.inf)
-            freedom = np.maximum(rows - 1 - len(chosen) - ~inside, 1)
-            f = np.where(change > TOLERANCE, change * freedom / np.maximum(left - change * ~inside, 1e-14), 0)
-            p = fdtrc(1, freedom, f)
-            best, worst = int(np.where(inside, -1, f).argmax()), int(np.where(inside, f, np.inf).argmin())
-            if self.direction != "backward" and not inside[best] and p[best] < self.p_enter and len(chosen) < rows - 2:
-                action, column, chosen = "add", best, [*chosen, best]
-            elif self.direction != "forward" and inside[worst] and p[worst] > self.p_remove:
-                action, column, chosen = "remove", worst, [other for other in chosen if other != worst]
-            else:
+            step = self._next_step(swept, chosen, rows)
+            if step is None:
                 break
-            swept = _sweep(swept, column)
-            steps.append((action, names[column], f[column], p[column], 1 - swept[-1, -1]))
+            if step.action == "add":
+                chosen.append(step.column)
+            else:
+                chosen.remove(step.column)
+            swept = _sweep(swept, step.column)
+            history.append((step.action, names[step.column], step.f, step.p, 1 - swept[-1, -1]))
         self.selected_ = np.array(chosen, int)
-        self.history_ = pd.DataFrame(steps, columns=["action", "feature", "f", "p", "r2"])
+        self.history_ = pd.DataFrame(history, columns=["action", "feature", "f", "p", "r2"])
         return self
+
+    def _starting_columns(self, names: list[Any]) -> list[int]:
+        positions = list(range(len(names)))
+        if self.start is None:
+            return positions if self.direction == "backward" else []
+        for name in self.start:
+            if name not in [*names, *positions]:
+                raise ValueError(f"start names {name!r}, which is not an input.")
+        return [names.index(name) if isinstance(name, str) else int(name) for name in self.start]
+
+    def _next_step(self, swept: np.ndarray, chosen: list[int], rows: int) -> _Step | None:
+        inside = np.isin(np.arange(len(swept) - 1), chosen)
+        f, p = _partial_f_tests(swept, inside, rows)
+        best = int(np.where(inside, -1, f).argmax())
+        if self.direction != "backward" and not inside[best] and p[best] < self.p_enter and _has_room(chosen, rows):
+            return _Step("add", best, f[best], p[best])
+        worst = int(np.where(inside, f, np.inf).argmin())
+        if self.direction != "forward" and inside[worst] and p[worst] > self.p_remove:
+            return _Step("remove", worst, f[worst], p[worst])
+        return None
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
         return np.isin(np.arange(self.n_features_in_), self.selected_)
 
 
+def _has_room(chosen: list[int], rows: int) -> bool:
+    """Whether one more input would leave the residual a degree of freedom."""
+    return len(chosen) < rows - 2
+
+
+def _correlations(table: np.ndarray) -> np.ndarray:
+    """Of the columns. A constant one has zeros throughout."""
+    deviations = np.where(np.ptp(table, axis=0) > 0, table.std(axis=0), np.inf)
+    standardised = (table - table.mean(axis=0)) / deviations
+    return standardised.T @ standardised / len(table)
+
+
+def _partial_f_tests(swept: np.ndarray, inside: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """F and p for dropping each input that is `inside`, and for adding each that is not. The target is last."""
+    pivots = np.diag(swept)[:-1]
+    explained = swept[:-1, -1] ** 2 / np.where(inside | (pivots > TOLERANCE), pivots, np.inf)
+    # Both are those of the larger model: the one that has the input.
+    residual = np.maximum(swept[-1, -1] - np.where(inside, 0, explained), LEAST_RESIDUAL)
+    freedom = np.maximum(rows - 1 - inside.sum() - np.where(inside, 0, 1), 1)
+    f = np.where(explained > TOLERANCE, explained * freedom / residual, 0)
+    return f, fdtrc(1, freedom, f)
+
+
 def _sweep(matrix: np.ndarray, k: int) -> np.ndarray:
     """Move input k into the regression, or out of it (Goodnight 1979)."""
     pivot = matrix[k, k]
     swept = matrix - np.outer(matrix[:, k], matrix[k]) / pivot
-    swept[k], swept[:, k] = matrix[k] / pivot, -matrix[:, k] / pivot
+    swept[k] = matrix[k] / pivot
+    swept[:, k] = -matrix[:, k] / pivot
     swept[k, k] = 1 / pivot
     return swept

@@ -2,11 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ..saved import require
 from .forms import Form, in_chunks, loop
+
+STEPS_PER_TREE = 20  # a rough cost of one row's walk, to judge whether compiling pays
+ROWS_AT_ONCE = 1024
+
+
+class Tree(NamedTuple):
+    """One tree as a library grew it: an entry for each node, with the root first."""
+
+    feature: np.ndarray  # negative for a leaf
+    value: np.ndarray  # a split's threshold, or a leaf's prediction
+    left: np.ndarray
+    right: np.ndarray
 
 
 @dataclass
@@ -32,14 +45,14 @@ class TreeSum(Form, tag="TreeSum"):
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         require(self.feature.max(initial=-1) < X.shape[1])
-        walk = loop(_walk, 20 * len(X) * len(self.roots))
+        walk = loop(_walk, STEPS_PER_TREE * len(X) * len(self.roots))
 
         def chunk(rows: np.ndarray) -> np.ndarray:
             out = np.zeros(len(rows))
             walk(self.roots, self.feature, self.value, self.child, np.ascontiguousarray(rows), out)
             return out
 
-        return in_chunks(chunk, X, 1024)
+        return in_chunks(chunk, X, ROWS_AT_ONCE)
 
 
 def _walk(
@@ -51,10 +64,12 @@ def _walk(
     out: np.ndarray,
 ) -> None:
     # All rows step down a tree together: their steps do not wait on each other, and take no branch.
-    node, row = np.zeros(len(X), np.int64), np.zeros(len(X), np.int64)
+    node = np.zeros(len(X), np.int64)
+    row = np.zeros(len(X), np.int64)
     for root in roots:
         for i in range(len(X)):
-            node[i], row[i] = root, i
+            node[i] = root
+            row[i] = i
         active = len(X) if feature[root] >= 0 else 0
         while active:
             kept = 0
@@ -62,29 +77,33 @@ def _walk(
                 i = row[k]
                 at = node[i]
                 at = child[at] + (X[i, feature[at]] > value[at])
-                node[i], row[kept] = at, i
+                node[i] = at
+                row[kept] = i
                 kept += feature[at] >= 0
             active = kept
         for i in range(len(X)):
             out[i] += value[node[i]]
 
 
-def joined(trees: Sequence[tuple[np.ndarray, ...]], scale: float) -> TreeSum:
-    """Join trees given as feature, threshold or leaf value, left child and right child, with the root first."""
-    sizes = np.array([len(tree[0]) for tree in trees])
+def joined(trees: Sequence[Tree], scale: float) -> TreeSum:
+    """The sum of some trees, times `scale`."""
+    sizes = np.array([len(tree.feature) for tree in trees])
     roots = np.cumsum(sizes) - sizes
-    feature, value, left, right = (np.concatenate(part) for part in zip(*trees, strict=True))
-    inner, start = np.flatnonzero(feature >= 0), np.repeat(roots, sizes)
+    nodes = Tree(*(np.concatenate(part) for part in zip(*trees, strict=True)))
+    splits = np.flatnonzero(nodes.feature >= 0)
+    place = np.repeat(roots, sizes)
+    root = place[splits]
     # Give each split's children two neighbouring places, in the order of the splits.
-    place = start.copy()
-    first = start[inner] + 1 + 2 * (np.arange(len(inner)) - np.searchsorted(inner, start[inner]))
-    place[start[inner] + left[inner]], place[start[inner] + right[inner]] = first, first + 1
-    child = np.zeros(len(feature), np.int64)
-    child[inner] = first
+    earlier_splits = np.arange(len(splits)) - np.searchsorted(splits, root)
+    first_child = root + 1 + 2 * earlier_splits
+    place[root + nodes.left[splits]] = first_child
+    place[root + nodes.right[splits]] = first_child + 1
+    child = np.zeros(len(place), np.int64)
+    child[splits] = first_child
     order = np.argsort(place)
     return TreeSum(
-        roots,
-        np.maximum(feature, -1).astype(np.int64)[order],
-        np.where(feature < 0, scale * value, value)[order],
-        child[order],
+        roots=roots,
+        feature=np.maximum(nodes.feature, -1).astype(np.int64)[order],
+        value=np.where(nodes.feature < 0, scale * nodes.value, nodes.value)[order],
+        child=child[order],
     )

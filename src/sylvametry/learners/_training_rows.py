@@ -1,0 +1,68 @@
+"""A network's training rows: checked, merged and scaled."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from ._passes import Rows, pack
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingRows:
+    X: np.ndarray
+    y: np.ndarray
+    weight: np.ndarray
+    groups: np.ndarray  # numbered from 0; with none given, each row is its own
+
+    @classmethod
+    def distinct(cls, X: np.ndarray, y: np.ndarray, sample_weight: Any, groups: Any) -> "TrainingRows":
+        """Sort the rows and merge copies, so that neither order nor repetition sways the fit."""
+        weight = _checked_weights(sample_weight, len(y))
+        codes = np.zeros(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        table = np.column_stack([X, y, codes])
+        order = np.lexsort(table.T)
+        order = order[weight[order] > 0]
+        table = table[order]
+        is_new = np.append(True, (table[1:] != table[:-1]).any(axis=1))
+        kept = order[is_new]
+        return cls(
+            X=X[kept],
+            y=y[kept],
+            weight=np.add.reduceat(weight[order], np.flatnonzero(is_new)),
+            groups=np.arange(len(kept)) if groups is None else np.unique(codes[kept], return_inverse=True)[1],
+        )
+
+    def packed(self, rows: np.ndarray) -> Rows:
+        return pack(self.X[rows], self.y[rows], self.weight[rows])
+
+
+def _checked_weights(given: Any, rows: int) -> np.ndarray:
+    weight = np.ones(rows) if given is None else check_array(given, ensure_2d=False, dtype=np.float64)
+    if weight.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {weight.shape}, not {(rows,)}.")
+    if (weight < 0).any() or not weight.any():
+        raise ValueError("Sample weights must not be negative, nor all zero.")
+    return weight
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scaling:
+    """MATLAB's `mapminmax`. A constant column maps to zero, which drops it."""
+
+    factor: np.ndarray
+    offset: np.ndarray
+
+    @classmethod
+    def onto(cls, bounds: tuple[float, float] | None, values: np.ndarray) -> "Scaling":
+        """Take each column's range to `bounds`; with None, leave it as it is."""
+        span = np.ptp(values, axis=0)
+        if bounds is None:
+            return cls(factor=np.ones_like(span), offset=np.zeros_like(span))
+        low, high = bounds
+        factor = (high - low) / np.where(span > 0, span, np.inf)
+        return cls(factor=factor, offset=np.where(span > 0, low - factor * values.min(axis=0), 0.0))
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return values * self.factor + self.offset
