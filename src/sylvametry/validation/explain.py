@@ -1,6 +1,7 @@
 """What a model makes of each input."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,29 +10,42 @@ from .folds import Folds
 from .scores import cluster_standard_error
 
 Predict = Callable[[np.ndarray], np.ndarray]
-ROWS_SHUFFLED, BACKGROUND = 900, 40
+MOST_SWAPS = 900  # for each input
+MOST_SWAPS_PER_ROW = 4
+BACKGROUND = 40  # rows over which a partial dependence is averaged
 
 
-def importance(fits: list[Predict], X: np.ndarray, y: np.ndarray, folds: Folds, seed: int) -> np.ndarray:
-    """For each input, the rise in held-out RMSE when it is swapped for another row's, and its standard error."""
+class Importance(NamedTuple):
+    rmse_rise: np.ndarray
+    standard_error: np.ndarray
+
+
+def importance(fits: list[Predict], X: np.ndarray, y: np.ndarray, folds: Folds, seed: int) -> Importance:
+    """Permutation importance: for each input, the rise in held-out RMSE when it is swapped for another row's."""
     rng = np.random.default_rng(seed)
-    rows = np.resize(rng.permutation(np.flatnonzero(folds.scored)), min(ROWS_SHUFFLED, 4 * folds.scored.sum()))
-    donors, inputs = rng.integers(len(X), size=len(rows)), X.shape[1]
+    swaps = min(MOST_SWAPS, MOST_SWAPS_PER_ROW * folds.scored.sum())
+    rows = np.resize(rng.permutation(np.flatnonzero(folds.scored)), swaps)
+    donors = rng.integers(len(X), size=len(rows))
+    inputs = X.shape[1]
 
-    def squares(fold: int) -> np.ndarray:
-        mine = folds.of_row[rows] == fold
-        copies = np.tile(X[rows[mine]], (inputs + 1, 1, 1))
+    def squared_errors(fold: int) -> np.ndarray:
+        """Of the fold's rows as they are, and then with each input swapped in turn."""
+        in_fold = folds.of_row[rows] == fold
+        copies = np.tile(X[rows[in_fold]], (inputs + 1, 1, 1))
         for i in range(inputs):
-            copies[i + 1, :, i] = X[donors[mine], i]
-        return (fits[fold](copies.reshape(-1, inputs)).reshape(inputs + 1, -1) - y[rows[mine]]) ** 2
+            copies[i + 1, :, i] = X[donors[in_fold], i]
+        predicted = fits[fold](copies.reshape(-1, inputs)).reshape(inputs + 1, -1)
+        return (predicted - y[rows[in_fold]]) ** 2
 
-    errors = np.hstack(parallel_map(squares, range(len(fits))))
-    groups, rmse = (
-        folds.groups[rows[np.argsort(folds.of_row[rows], kind="stable")]],
-        np.sqrt(errors.mean(axis=1)),
-    )
-    doubt = [cluster_standard_error(row - errors[0], groups) for row in errors[1:]]
-    return np.array([rmse[1:] - rmse[0], doubt / (rmse[1:] + rmse[0] + 1e-300)])
+    squares = np.hstack(parallel_map(squared_errors, range(len(fits))))
+    intact = squares[0]
+    swapped = squares[1:]
+    groups = folds.groups[rows[np.argsort(folds.of_row[rows], kind="stable")]]
+    rmse = np.sqrt(squares.mean(axis=1))
+    rise_errors = np.array([cluster_standard_error(row - intact, groups) for row in swapped])
+    # A difference of mean squares, over the sum of their roots, is the difference of those roots.
+    sum_of_roots = rmse[1:] + rmse[0] + np.finfo(float).tiny
+    return Importance(rmse_rise=rmse[1:] - rmse[0], standard_error=rise_errors / sum_of_roots)
 
 
 def background(X: np.ndarray, seed: int) -> np.ndarray:

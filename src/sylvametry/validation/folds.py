@@ -11,9 +11,11 @@ from ..text import DataError, say
 from ..work import parallel_map
 
 Fitted = TypeVar("Fitted")
-ALL = -1
+ALL = -1  # the fold that holds nothing out
 FEWEST_GROUPS = 3
-ENOUGH_HELD_OUT, ENOUGH_GROUPS = 12_000, 400  # Scoring more than this hardly sharpens the score.
+# Scoring more rows and groups than these hardly sharpens the score.
+ENOUGH_HELD_OUT = 12_000
+ENOUGH_GROUPS = 400
 
 
 @dataclass
@@ -51,7 +53,8 @@ def make_folds(groups: np.ndarray, count: int, seed: int, every: bool = False) -
     count = min(count, total)
     wanted = int(np.ceil(count * max(ENOUGH_HELD_OUT / len(groups), ENOUGH_GROUPS / total)))
     of_group = np.random.default_rng(seed).permutation(total) % count
-    return Folds(of_group[codes], count if every else min(wanted, count), count, codes, by_group)
+    run = count if every else min(wanted, count)
+    return Folds(of_row=of_group[codes], run=run, count=count, groups=codes, by_group=by_group)
 
 
 @dataclass
@@ -62,13 +65,8 @@ class CrossFit(Generic[Fitted]):
 
     def require(self, method: str) -> None:
         if method in self.dropped:
-            raise DataError(
-                say(
-                    "{@method:{method}} cannot be fitted: it {reason}.",
-                    method=method,
-                    reason=self.dropped[method],
-                )
-            )
+            message = "{@method:{method}} cannot be fitted: it {reason}."
+            raise DataError(say(message, method=method, reason=self.dropped[method]))
 
 
 def cross_fit(candidates: Mapping[str, Callable[[int], Fitted]], folds: Folds, final: list[str]) -> CrossFit[Fitted]:
@@ -76,19 +74,24 @@ def cross_fit(candidates: Mapping[str, Callable[[int], Fitted]], folds: Folds, f
 
     A candidate that cannot be estimated in some fold is dropped, with its reason.
     """
-    tasks = [(name, fold) for name in candidates for fold in [ALL] * (name in final) + list(range(folds.run))]
+    tasks = []
+    for name in candidates:
+        if name in final:
+            tasks.append((name, ALL))
+        tasks += [(name, fold) for fold in range(folds.run)]
 
     def fit(task: tuple[str, int]) -> Fitted | NotEstimable:
+        name, fold = task
         try:
-            return candidates[task[0]](task[1])
+            return candidates[name](fold)
         except NotEstimable as reason:
             return reason
 
     fits = dict(zip(tasks, parallel_map(fit, tasks, say("Fitting and validating")), strict=True))
     dropped = {name: fit.text for (name, _), fit in fits.items() if isinstance(fit, NotEstimable)}
-    sound = {task: fit for task, fit in fits.items() if task[0] not in dropped and not isinstance(fit, NotEstimable)}
+    sound = {task: fit for task, fit in fits.items() if not isinstance(fit, NotEstimable)}
     return CrossFit(
-        {name: [sound[name, fold] for fold in range(folds.run)] for name in candidates if name not in dropped},
-        {name: sound[name, ALL] for name in final if name not in dropped},
-        dropped,
+        by_fold={name: [sound[name, fold] for fold in range(folds.run)] for name in candidates if name not in dropped},
+        final={name: sound[name, ALL] for name in final if name not in dropped},
+        dropped=dropped,
     )

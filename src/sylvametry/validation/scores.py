@@ -7,13 +7,17 @@ import pandas as pd
 
 FAR_WORSE = 1.25  # times another's RMSE. Among a handful of candidates, chance seldom gives so much.
 FEWEST_TO_TELL = 15  # rows, among which that holds
-ROUNDING = 1e-9
+ROUNDING = 1e-9  # Scores that differ by a smaller share are the same.
+SIGNIFICANCE = 0.05
+LEAST_R2 = 0.01  # Explaining less is of no use, however sure.
 
 
 def accuracy(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     """RMSE, MAE, bias, R², relative MAE and overall average accuracy, (1 - RMSE / mean) × 100."""
     error = predicted - observed
-    rmse, mean, variance = float(np.sqrt(np.mean(error**2))), observed.mean(), observed.var()
+    rmse = float(np.sqrt(np.mean(error**2)))
+    mean = observed.mean()
+    variance = observed.var()
     nonzero = observed != 0
     return {
         "rmse": rmse,
@@ -43,27 +47,28 @@ def differs(first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> bool:
     from scipy.special import stdtrit
 
     gap = first**2 - second**2
-    return bool(abs(gap.mean()) > stdtrit(len(np.unique(groups)) - 1, 0.975) * cluster_standard_error(gap, groups))
+    critical_t = stdtrit(len(np.unique(groups)) - 1, 1 - SIGNIFICANCE / 2)
+    return bool(abs(gap.mean()) > critical_t * cluster_standard_error(gap, groups))
 
 
 def clearly_better(
     observed: np.ndarray, default: np.ndarray, rivals: Mapping[str, np.ndarray], groups: np.ndarray
 ) -> str | None:
-    """The best of the rivals, if any of them beats the default beyond doubt, or by too much to leave to doubt."""
-    squares = {name: float(np.mean((values - observed) ** 2)) for name, values in rivals.items()}
-    own = float(np.mean((default - observed) ** 2))
+    """The best of the rivals, if any of them beats the default significantly, or by too much to need a test."""
+    rival_mse = {name: float(np.mean((values - observed) ** 2)) for name, values in rivals.items()}
+    default_mse = float(np.mean((default - observed) ** 2))
     for name, values in rivals.items():
-        is_far = own > FAR_WORSE**2 * squares[name] and len(observed) >= FEWEST_TO_TELL
+        is_far = default_mse > FAR_WORSE**2 * rival_mse[name] and len(observed) >= FEWEST_TO_TELL
         is_clear = is_far or differs(values - observed, default - observed, groups)
-        if own > (1 + ROUNDING) * squares[name] and is_clear:
-            return min(squares, key=squares.__getitem__)
+        if default_mse > (1 + ROUNDING) * rival_mse[name] and is_clear:
+            return min(rival_mse, key=rival_mse.__getitem__)
     return None
 
 
 def has_skill(observed: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> bool:
     """Whether the predictions beat the plain mean by more than a standard error."""
     gain = (observed - observed.mean()) ** 2 - (observed - predicted) ** 2
-    return bool(gain.mean() > max(cluster_standard_error(gain, groups), 0.01 * observed.var()))
+    return bool(gain.mean() > max(cluster_standard_error(gain, groups), LEAST_R2 * observed.var()))
 
 
 def score_table(
@@ -77,7 +82,8 @@ def score_table(
     """One row per candidate: the delivered one first, then the others from best to worst."""
     rows = []
     for name, values in predicted.items():
-        error, scores = values - observed, accuracy(observed, values)
+        error = values - observed
+        scores = accuracy(observed, values)
         same = not differs(error, predicted[delivered] - observed, groups)
         rows.append(
             {

@@ -3,6 +3,7 @@
 import numpy as np
 
 LONE_SHARE = 0.02  # of the values. More than that beyond a gap are a kind of their own.
+MOST_LONE = 100  # values, however large the table
 FEWEST = 8  # values, among which one can be told to be wild
 NORMAL_MAD = 1.4826  # turns a median absolute deviation into the standard deviation of a normal sample
 
@@ -25,11 +26,11 @@ def lone(values: np.ndarray, gap: float) -> np.ndarray:
 
 
 def most_lone(count: int) -> int:
-    return int(np.clip(LONE_SHARE * count, 1, 100))
+    return int(np.clip(LONE_SHARE * count, 1, MOST_LONE))
 
 
 def robust_scores(values: np.ndarray) -> np.ndarray:
     """Distances from the median in standard deviations, both taken so that a few wild values do not move them."""
     distance = values - np.nanmedian(values)
-    spread = NORMAL_MAD * np.nanmedian(np.abs(distance))
-    return distance / spread if spread > 0 else np.zeros(len(values))
+    deviation = NORMAL_MAD * np.nanmedian(np.abs(distance))
+    return distance / deviation if deviation > 0 else np.zeros(len(values))
