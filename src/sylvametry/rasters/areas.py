@@ -16,9 +16,12 @@ from ..tables.layers import choose_layer
 from ..tables.table import Table, read_table
 from ..tables.words import label, split_names
 from ..text import DataError, listed, say
-from .grid import EQUAL_AREA, Grid, overlap, reproject
+from .grid import EQUAL_AREA, M2_PER_HA, Grid, overlap, reproject
 from .predictors import windows_around
 from .source import Source, local
+
+SEGMENTS = 50  # across a shape: a long straight edge bends when it is reprojected
+NOWHERE = 1e15  # a coordinate beyond any grid, for a point that has none in its system
 
 
 def is_vector(path: Any) -> bool:
@@ -56,7 +59,7 @@ class Layer:
             meta, _, shapes, _ = pyogrio.raw.read(self.path, layer=self.name, columns=[], force_2d=True)
         if shapes is None:
             raise DataError(say("{name} holds no shapes.", name=self.path.name))
-        return _moved(shapely.from_wkb(shapes, on_invalid="ignore"), meta["crs"] or stated, crs)
+        return _reprojected(shapely.from_wkb(shapes, on_invalid="ignore"), meta["crs"] or stated, crs)
 
     @property
     def has_attributes(self) -> bool:
@@ -67,14 +70,14 @@ class Layer:
         return read_table(self.path, Reading(sheet=self.name))
 
 
-def _moved(shapes: np.ndarray, source: Any, target: Any) -> np.ndarray:
+def _reprojected(shapes: np.ndarray, source: Any, target: Any) -> np.ndarray:
     import shapely
 
     if not source or not target or target == source:
         return shapes
-    sides = np.ptp(shapely.bounds(shapes).reshape(-1, 2, 2), axis=1).max(axis=1)  # A long straight edge bends.
-    dense = shapely.segmentize(shapes, np.where(sides > 0, sides / 50, 1))
-    return shapely.transform(dense, lambda points: np.nan_to_num(reproject(points.T, source, target).T, nan=1e15))
+    sides = np.ptp(shapely.bounds(shapes).reshape(-1, 2, 2), axis=1).max(axis=1)
+    dense = shapely.segmentize(shapes, np.where(sides > 0, sides / SEGMENTS, 1))
+    return shapely.transform(dense, lambda points: np.nan_to_num(reproject(points.T, source, target).T, nan=NOWHERE))
 
 
 @dataclass
@@ -90,7 +93,8 @@ class Areas:
         raise NotImplementedError
 
     def hectares_within(self, window: Window) -> float:
-        inside, hectares = self.read(window) >= 0, self.grid.cell_hectares(window)
+        inside = self.read(window) >= 0
+        hectares = self.grid.cell_hectares(window)
         return float(np.count_nonzero(inside) * hectares.item() if hectares.size == 1 else hectares[inside].sum())
 
     def hectares_beyond(self, mask: "Areas | None") -> np.ndarray:
@@ -120,7 +124,7 @@ class Polygons(Areas):
         if not kept.any():
             raise DataError(say("{name} holds no polygons.", name=path.name))
         extent = grid.window_of(tuple(shapely.total_bounds(shapes[kept])))
-        return cls(path, grid, names, extent, shapes[kept], codes[kept])
+        return cls(path=path, grid=grid, names=names, extent=extent, shapes=shapes[kept], codes=codes[kept])
 
     @cached_property
     def tree(self) -> Any:
@@ -132,7 +136,8 @@ class Polygons(Areas):
         import shapely
         from rasterio.features import rasterize
 
-        part, out = self.grid.part(window), np.full((window.height, window.width), -1, np.int32)
+        part = self.grid.part(window)
+        out = np.full((window.height, window.width), -1, np.int32)
         near = np.sort(self.tree.query(shapely.box(*part.bounds())))
         if len(near):
             rasterize(
@@ -156,7 +161,8 @@ class Polygons(Areas):
     def hectares_beyond(self, mask: Areas | None) -> np.ndarray:
         import shapely
 
-        frame, found = shapely.box(*self.grid.bounds()), np.zeros(len(self.names))
+        frame = shapely.box(*self.grid.bounds())
+        found = np.zeros(len(self.names))
         beyond = ~shapely.covers(frame, self.shapes)
         if mask is not None and not isinstance(mask, Polygons):
             return found
@@ -164,7 +170,8 @@ class Polygons(Areas):
         for code in np.unique(self.codes[beyond]):
             rest = shapely.union_all(self.shapes[beyond & (self.codes == code)]).difference(frame)
             rest = rest if limit is None else rest.intersection(limit)
-            found[code] = 0 if rest.is_empty else _moved(np.array([rest]), self.grid.crs, EQUAL_AREA)[0].area / 1e4
+            if not rest.is_empty:
+                found[code] = _reprojected(np.array([rest]), self.grid.crs, EQUAL_AREA)[0].area / M2_PER_HA
         return found
 
 
@@ -202,7 +209,8 @@ def _mask_cells(path: Path, where: str | None, grid: Grid) -> Cells:
         message = "{name} holds several values ({values}). Say which to map with {@mask_where}."
         spelled = (np.format_float_positional(value, trim="-") for value in seen[:9])
         raise DataError(say(message, name=path.name, values=listed(spelled)))
-    return Cells(path, grid, ["all"], source.extent, source, values, np.zeros(len(values), np.int32))
+    codes = np.zeros(len(values), np.int32)
+    return Cells(path=path, grid=grid, names=["all"], extent=source.extent, source=source, values=values, codes=codes)
 
 
 def _mask_polygons(layer: Layer, where: str | None, grid: Grid) -> Polygons:

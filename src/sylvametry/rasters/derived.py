@@ -33,6 +33,8 @@ CAP_SURFACE = np.array([
 ], np.float32)  # fmt: skip
 DARKEST = 0.001  # A band darker than this reflectance counts as this in a ratio, so that none divides by zero.
 F = np.float32
+TAN_22_5 = F(0.41421356)  # Angles above 22.5° are taken from 45°, where the series converges fast.
+FLAT = F(1e-6)  # a rise over run below which ground faces no way
 
 
 @kernel
@@ -49,27 +51,30 @@ def spectral(out: np.ndarray, darkest: np.float32) -> None:
                     max(nir[k], darkest),
                     max(swir2[k], darkest),
                 )
-                first[k], second[k], third[k] = b5 * b4 / b7, b5 / b3, b7 / b4
+                first[k] = b5 * b4 / b7
+                second[k] = b5 / b3
+                third[k] = b7 / b4
         elif row == 9:
             for k in range(len(first)):
                 b2, b3, b4 = max(blue[k], darkest), max(green[k], darkest), max(red[k], darkest)
                 b5, b6, b7 = max(nir[k], darkest), max(swir1[k], darkest), max(swir2[k], darkest)
-                first[k], second[k], third[k] = (
-                    (b5 + b6 - b3) / (b5 + b6 + b3),
-                    (b5 + b6 + b4) / (b2 + b3 + b7),
-                    (b2 - b7) / b5,
-                )
+                first[k] = (b5 + b6 - b3) / (b5 + b6 + b3)
+                second[k] = (b5 + b6 + b4) / (b2 + b3 + b7)
+                third[k] = (b2 - b7) / b5
         else:
             for k in range(len(first)):
                 b4, b5 = max(red[k], darkest), max(nir[k], darkest)
-                first[k], second[k], third[k] = (b5 - b4) / (b5 + b4), b5 / b4, nir[k] - red[k]
+                difference = nir[k] - red[k]  # Read after a store, it would keep the loop from being vectorised.
+                first[k] = (b5 - b4) / (b5 + b4)
+                second[k] = b5 / b4
+                third[k] = difference
 
 
 @kernel
 def _degrees(y: np.float32, x: np.float32) -> np.float32:
     """atan2(y, x) in degrees for x and y of zero or more, to float32's precision, in a form that vectorises."""
     ratio = min(x, y) / max(max(x, y), F(1e-30))
-    folded = ratio > F(0.41421356)
+    folded = ratio > TAN_22_5
     t = (ratio - F(1)) / (ratio + F(1)) if folded else ratio
     s = t * t
     series = F(1) - s * (F(1 / 3) - s * (F(1 / 5) - s * (F(1 / 7) - s * (F(1 / 9) - s * (F(1 / 11) - s * F(1 / 15))))))
@@ -87,31 +92,32 @@ def terrain(z: np.ndarray, sizes: np.ndarray, slope: np.ndarray, aspect: np.ndar
     """Horn's slope and aspect in degrees, for `z` with a border of one cell. Flat ground has aspect -1.
 
     A missing neighbour is extrapolated from the others, so that edges and the rims of holes stay mapped.
+    The centre is e; its neighbours a to i, in reading order, are taken as heights above it.
     """
     width = z.shape[1] - 2
-    east, south = np.empty(width, F), np.empty(width, F)
+    east = np.empty(width, F)
+    south = np.empty(width, F)
     for row in range(len(z) - 2):
         up, mid, low = z[row], z[row + 1], z[row + 2]
         per_x, per_y = F(1 / (8 * sizes[row, 0])), F(1 / (8 * sizes[row, 1]))
         for k in range(width):
             e = mid[k + 1]
-            b, h = (
-                _either(up[k + 1] - e, _either(e - low[k + 1], F(0))),
-                _either(low[k + 1] - e, _either(e - up[k + 1], F(0))),
-            )
-            d, f = (
-                _either(mid[k] - e, _either(e - mid[k + 2], F(0))),
-                _either(mid[k + 2] - e, _either(e - mid[k], F(0))),
-            )
-            a, c = _either(up[k] - e, b + d), _either(up[k + 2] - e, b + f)
-            g, i = _either(low[k] - e, h + d), _either(low[k + 2] - e, h + f)
+            b = _either(up[k + 1] - e, _either(e - low[k + 1], F(0)))
+            h = _either(low[k + 1] - e, _either(e - up[k + 1], F(0)))
+            d = _either(mid[k] - e, _either(e - mid[k + 2], F(0)))
+            f = _either(mid[k + 2] - e, _either(e - mid[k], F(0)))
+            a = _either(up[k] - e, b + d)
+            c = _either(up[k + 2] - e, b + f)
+            g = _either(low[k] - e, h + d)
+            i = _either(low[k + 2] - e, h + f)
             east[k] = ((c - a) + (i - g) + F(2) * (f - d)) * per_x
             south[k] = ((g - a) + (i - c) + F(2) * (h - b)) * per_y
-        steepness, facing = slope[row * width : (row + 1) * width], aspect[row * width : (row + 1) * width]
+        steepness = slope[row * width : (row + 1) * width]
+        facing = aspect[row * width : (row + 1) * width]
         for k in range(width):
             p, q = east[k], south[k]
             rise = np.sqrt(p * p + q * q)
             angle = _degrees(abs(p), abs(q))
             angle = F(180) - angle if q < F(0) else angle
             steepness[k] = _degrees(rise, F(1))
-            facing[k] = F(-1) if rise < F(1e-6) else F(360) - angle if p > F(0) else angle
+            facing[k] = F(-1) if rise < FLAT else F(360) - angle if p > F(0) else angle

@@ -1,45 +1,53 @@
 """The grid that a map is drawn on, and the true size of its cells."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from rasterio import Affine, warp
 from rasterio.crs import CRS
 from rasterio.errors import CRSError
-from rasterio.windows import Window
+from rasterio.windows import Window, subdivide
 
 from ..text import DataError, say
 
-EQUAL_AREA = "EPSG:6933"
+EQUAL_AREA = "EPSG:6933"  # cylindrical, on the WGS 84 ellipsoid
+STANDARD_PARALLEL = 30  # degrees; where that projection is true to scale
+M2_PER_HA = 1e4
 # Within this of the ground, a projection's own area is used, as inventories on UTM or Gauss-Krüger sheets do.
 AREA_TOLERANCE = 0.0025
 LENGTH_TOLERANCE = 0.05
+ALIGNMENT_TOLERANCE = 1e-3  # of a cell
+EDGE_TOLERANCE = 1e-6  # of a cell, so that rounding in a bound does not add a row or column
+AREA_STEP = 128  # True areas change slowly, so they are worked out this many cells apart and interpolated.
 Bounds = tuple[float, float, float, float]
+
+
+class _Cell(NamedTuple):
+    """The size of one cell, or of each of several, in metres and square metres."""
+
+    width: Any
+    height: Any
+    area: Any
 
 
 def parse_crs(text: Any) -> CRS:
     try:
         return CRS.from_user_input(int(text) if str(text).isdigit() else text)
     except CRSError as error:
-        raise DataError(
-            say(
-                "{@crs}: {value!r} is not a known coordinate system. Try a code such as EPSG:32647.",
-                value=text,
-            )
-        ) from error
+        message = "{@crs}: {value!r} is not a known coordinate system. Try a code such as EPSG:32647."
+        raise DataError(say(message, value=text)) from error
 
 
 def reproject(points: np.ndarray, source: Any, target: Any) -> np.ndarray:
     """Coordinates as two rows; NaN where a point has none in the target system."""
     if not source or not target or source == target:
         return points
-    sound = np.isfinite(points).all(axis=0) & ~(
-        CRS.from_user_input(source).is_geographic & (np.abs(points) > [[360], [90]]).any(axis=0)
-    )
+    sound = np.isfinite(points).all(axis=0)
+    if CRS.from_user_input(source).is_geographic:
+        sound &= (np.abs(points) <= [[360], [90]]).all(axis=0)
     moved = np.full_like(points, np.nan)
     try:
         moved[:, sound] = warp.transform(source, target, *points[:, sound])
@@ -82,8 +90,11 @@ class Grid:
         if not np.isfinite(bounds).all():
             return Window(0, 0, 0, 0)
         column, row = self.pixels(np.array(bounds)[[0, 2, 0, 2]], np.array(bounds)[[1, 1, 3, 3]])
-        left, top = math.floor(column.min() + 1e-6), math.floor(row.min() + 1e-6)
-        return Window(left, top, math.ceil(column.max() - 1e-6) - left, math.ceil(row.max() - 1e-6) - top)
+        left = math.floor(column.min() + EDGE_TOLERANCE)
+        top = math.floor(row.min() + EDGE_TOLERANCE)
+        right = math.ceil(column.max() - EDGE_TOLERANCE)
+        bottom = math.ceil(row.max() - EDGE_TOLERANCE)
+        return Window(left, top, right - left, bottom - top)
 
     def part(self, window: Window) -> "Grid":
         x, y = self.points(window.col_off, window.row_off)
@@ -96,72 +107,75 @@ class Grid:
             return False
         column, row = np.array([0, other.width, 0]), np.array([0, 0, other.height])
         shift = self.pixels(*other.points(column, row)) - [column, row]
-        return bool(np.abs(shift - shift[:, :1].round()).max() < 1e-3)
+        return bool(np.abs(shift - shift[:, :1].round()).max() < ALIGNMENT_TOLERANCE)
 
-    def _ground(self, column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Cells' width and height in metres, and their area in square metres, on the ellipsoid."""
+    def _ground(self, column: np.ndarray, row: np.ndarray) -> _Cell:
+        """The cells centred on these points, as they lie on the ellipsoid."""
         steps = [(-0.5, 0), (0.5, 0), (0, -0.5), (0, 0.5)]
         west, east, north, south = (
             reproject(self.points(column + dx, row + dy), self.crs, EQUAL_AREA) for dx, dy in steps
         )
-        across, down = east - west, south - north
-        # That projection is true at 30°, and trades east-west for north-south length elsewhere.
-        stretch = np.cos(np.radians(reproject(self.points(column, row), self.crs, "EPSG:4326")[1])) / np.cos(
-            np.radians(30)
-        )
-        width, height = (np.hypot(side[0] * stretch, side[1] / stretch) for side in (across, down))
-        return width, height, np.abs(across[0] * down[1] - across[1] * down[0])
+        across = east - west
+        down = south - north
+        # Away from its standard parallel, that projection trades east-west for north-south length.
+        _, latitude = reproject(self.points(column, row), self.crs, "EPSG:4326")
+        stretch = np.cos(np.radians(latitude)) / np.cos(np.radians(STANDARD_PARALLEL))
+        width, height = (np.hypot(x * stretch, y / stretch) for x, y in (across, down))
+        return _Cell(width, height, area=np.abs(across[0] * down[1] - across[1] * down[0]))
 
     @cached_property
-    def _nominal(self) -> tuple[tuple[float, float] | None, float | None]:
-        """The cell size and area that the projection states, each only if it is close enough to the ground's."""
+    def _nominal(self) -> _Cell:
+        """The cell that the projection states, with None for its sides or area where they are far from the ground's."""
         if self.crs and self.crs.is_geographic:
-            return None, None
+            return _Cell(None, None, None)
         metres = self.crs.linear_units_factor[1] if self.crs and self.crs.is_projected else 1.0
         a, b, _, d, e, _ = (metres * term for term in tuple(self.transform)[:6])
-        size, area = (math.hypot(a, d), math.hypot(b, e)), abs(a * e - b * d)
+        stated = _Cell(width=math.hypot(a, d), height=math.hypot(b, e), area=abs(a * e - b * d))
         if not (self.crs and self.crs.is_projected):
-            return size, area
-        column, row = (
-            part.ravel() for part in np.meshgrid([0, self.width / 2, self.width], [0, self.height / 2, self.height])
-        )
-        errors = [
-            np.nan_to_num(np.abs(true / stated - 1)).max()
-            for true, stated in zip(self._ground(column, row), (*size, area), strict=True)
-        ]
-        return size if max(errors[:2]) < LENGTH_TOLERANCE else None, area if errors[2] < AREA_TOLERANCE else None
+            return stated
+        column, row = np.meshgrid([0, self.width / 2, self.width], [0, self.height / 2, self.height])
+        true = self._ground(column.ravel(), row.ravel())
+        if max(_worst_error(true.width, stated.width), _worst_error(true.height, stated.height)) >= LENGTH_TOLERANCE:
+            stated = stated._replace(width=None, height=None)
+        if _worst_error(true.area, stated.area) >= AREA_TOLERANCE:
+            stated = stated._replace(area=None)
+        return stated
 
     def cell_sizes(self, window: Window) -> np.ndarray:
         """Each row's cell width and height in metres."""
+        if self._nominal.width is not None:
+            return np.tile([self._nominal.width, self._nominal.height], (window.height, 1))
         rows = window.row_off + np.arange(window.height) + 0.5
-        if size := self._nominal[0]:
-            return np.tile(size, (len(rows), 1))
-        return np.column_stack(self._ground(np.full(len(rows), self.width / 2), rows)[:2])
+        true = self._ground(np.full(len(rows), self.width / 2), rows)
+        return np.column_stack([true.width, true.height])
 
     def cell_hectares(self, window: Window) -> np.ndarray:
         """An array that broadcasts over the window."""
-        if area := self._nominal[1]:
-            return np.full((1, 1), area / 1e4)
-        rows, columns = (
-            np.unique(np.append(np.arange(0, count, 128), count - 1)) for count in (window.height, window.width)
-        )
+        if self._nominal.area:
+            return np.full((1, 1), self._nominal.area / M2_PER_HA)
+        rows = _area_knots(window.height)
+        columns = _area_knots(window.width)
         column, row = np.meshgrid(window.col_off + columns + 0.5, window.row_off + rows + 0.5)
-        coarse = np.nan_to_num(self._ground(column.ravel(), row.ravel())[2]).reshape(column.shape) / 1e4
-        down, across = (
-            np.array([np.interp(np.arange(at[-1] + 1), at, one) for one in np.eye(len(at))]) for at in (rows, columns)
-        )
-        return down.T @ coarse @ across
+        coarse = np.nan_to_num(self._ground(column.ravel(), row.ravel()).area).reshape(column.shape) / M2_PER_HA
+        return _interpolation(rows).T @ coarse @ _interpolation(columns)
 
 
-def cut(window: Window, rows: int, columns: int) -> Iterator[Window]:
-    for top in range(window.row_off, window.row_off + window.height, rows):
-        for left in range(window.col_off, window.col_off + window.width, columns):
-            yield Window(
-                left,
-                top,
-                min(columns, window.col_off + window.width - left),
-                min(rows, window.row_off + window.height - top),
-            )
+def _worst_error(true: np.ndarray, stated: float) -> float:
+    return np.nan_to_num(np.abs(true / stated - 1)).max()
+
+
+def _area_knots(cells: int) -> np.ndarray:
+    return np.unique(np.append(np.arange(0, cells, AREA_STEP), cells - 1))
+
+
+def _interpolation(knots: np.ndarray) -> np.ndarray:
+    """Knots by cells: the weights of linear interpolation."""
+    cells = np.arange(knots[-1] + 1)
+    return np.array([np.interp(cells, knots, one) for one in np.eye(len(knots))])
+
+
+def cut(window: Window, rows: int, columns: int) -> list[Window]:
+    return subdivide(window, height=rows, width=columns)
 
 
 def overlap(first: Window, second: Window) -> Window | None:

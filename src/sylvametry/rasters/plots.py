@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from rasterio.windows import Window
@@ -13,10 +14,11 @@ from .grid import Grid, parse_crs, reproject
 from .predictors import Predictors
 
 POINTS_ACROSS = 15  # A footprint is sampled at this many points each way.
-LEAST_COVER = 0.75
+LEAST_COVER = 0.75  # the share of a footprint that must be clear
 FAR = 2**40  # cells: beyond any grid or polygon
 GPS_ERROR = 15  # m between two fixes of one point under a canopy
-MOST_FIXES, FAR_CLOSER = 12, 10  # The twelfth nearest position is another plot's, and ten times as far as a second fix.
+MOST_FIXES = 12  # The twelfth nearest position is another plot's,
+FAR_CLOSER = 10  # and ten times as far as a second fix.
 
 
 @dataclass(frozen=True)
@@ -49,20 +51,17 @@ class Located:
             centres, remarks = _from_columns(places, settings, grid)
         if not grid.holds(*centres).any():
             raise DataError(say("No plot lies on the rasters. Check the coordinates and {@crs}."))
-        steps = (np.arange(POINTS_ACROSS) + 0.5) / POINTS_ACROSS
-        square, parts = np.array(np.meshgrid(steps, steps)).reshape(2, -1), []
+        square = _unit_square()
+        parts = []
         for i, centre in enumerate(centres.T):
             points = centre[:, None]
             if shapes is not None and shapes[i] is not None and shapes[i].area > 0:
-                left, bottom, right, top = shapes[i].bounds
-                x, y = square * [[right - left], [top - bottom]] + [[left], [bottom]]
-                points = grid.pixels(x, y)[:, shapely.contains_xy(shapes[i], x, y)]
+                points = _within_polygon(shapes[i], square, grid)
             elif settings.radius and grid.holds(*points).all():
-                disc = (2 * square - 1)[:, np.hypot(*(2 * square - 1)) <= 1]
-                points = points + settings.radius * disc / grid.cell_sizes(Window(0, int(centre[1]), 1, 1)).T
+                points = _within_circle(centre, settings.radius, square, grid)
             parts.append(points if points.size else centre[:, None])
         owner = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
-        return cls(centres, np.hstack(parts), owner, remarks)
+        return cls(centres=centres, points=np.hstack(parts), owner=owner, remarks=remarks)
 
     def spots(self, grid: Grid) -> np.ndarray:
         """A code for each place, or -1. Two fixes of one plot differ by metres, and far less than plots lie apart."""
@@ -94,12 +93,38 @@ class Located:
             if len(part) >= LEAST_COVER * size[plot]:
                 values[plot] = part.mean(axis=0)
                 for i in circles:
-                    facing = np.exp(1j * np.radians(part[part[:, i] >= 0, i])).sum()
-                    values[plot, i] = np.degrees(np.angle(facing)) % 360 if facing else -1
+                    values[plot, i] = _circular_mean(part[:, i])
                 for i in classes:
                     kinds, counts = np.unique(part[:, i], return_counts=True)
                     values[plot, i] = kinds[counts.argmax()]
         return values
+
+
+def _unit_square() -> np.ndarray:
+    """Evenly spaced points, as a row of x and a row of y."""
+    steps = (np.arange(POINTS_ACROSS) + 0.5) / POINTS_ACROSS
+    return np.array(np.meshgrid(steps, steps)).reshape(2, -1)
+
+
+def _within_polygon(polygon: Any, square: np.ndarray, grid: Grid) -> np.ndarray:
+    import shapely
+
+    left, bottom, right, top = polygon.bounds
+    x, y = square * [[right - left], [top - bottom]] + [[left], [bottom]]
+    return grid.pixels(x, y)[:, shapely.contains_xy(polygon, x, y)]
+
+
+def _within_circle(centre: np.ndarray, radius: float, square: np.ndarray, grid: Grid) -> np.ndarray:
+    """`centre` is a column and row, and `radius` is in metres."""
+    offsets = 2 * square - 1
+    disc = offsets[:, np.hypot(*offsets) <= 1]
+    return centre[:, None] + radius * disc / grid.cell_sizes(Window(0, int(centre[1]), 1, 1)).T
+
+
+def _circular_mean(degrees: np.ndarray) -> float:
+    """Of aspects, among which -1 is flat ground."""
+    resultant = np.exp(1j * np.radians(degrees[degrees >= 0])).sum()
+    return np.degrees(np.angle(resultant)) % 360 if resultant else -1
 
 
 def whole_pixels(points: np.ndarray) -> np.ndarray:
@@ -109,7 +134,12 @@ def whole_pixels(points: np.ndarray) -> np.ndarray:
 def _from_columns(places: Coordinates, settings: PlotPlaces, grid: Grid) -> tuple[np.ndarray, list[Text]]:
     x, y = places.x, places.y
     degrees = places.are_degrees and not (grid.crs and grid.crs.is_geographic)
-    crs = parse_crs(settings.crs) if settings.crs else parse_crs("EPSG:4326") if degrees else grid.crs
+    if settings.crs:
+        crs = parse_crs(settings.crs)
+    elif degrees:
+        crs = parse_crs("EPSG:4326")
+    else:
+        crs = grid.crs
     centres, swapped = (grid.pixels(*reproject(np.array(pair), crs, grid.crs)) for pair in ((x, y), (y, x)))
     if grid.holds(*swapped).sum() > grid.holds(*centres).sum():
         message = "The plots fall on the rasters only with their axes swapped. Pass {@x:{y}} {@y:{x}} if they are."

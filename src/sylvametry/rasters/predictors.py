@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from rasterio import windows
@@ -15,13 +16,20 @@ from ..tables.words import key
 from ..text import DataError, Text, listed, one_of, say
 from ..work import parallel_map
 from . import derived
+from .bands import BANDS
 from .grid import Grid, overlap, scattered
-from .scenes import Scene, open_scenes
+from .scenes import Scaling, Scene, open_scenes
 from .source import Source, local
 
 CHUNK = 32_768  # pixels whose predictors fit in cache together
-LARGEST_GRID = 10**11
+LARGEST_GRID = 10**11  # cells
+POINT_TILE = 256  # Scattered pixels are read together where they share a square of this side.
 HEIGHT_UNITS = {"m": "m|met(er|re)s?", "ft": ".*(ft|foot|feet).*"}  # as files spell them, "US survey foot" among them
+
+
+class _NamedRaster(NamedTuple):
+    source: Source
+    names: list[str]  # of its bands
 
 
 @dataclass
@@ -34,14 +42,16 @@ class Block:
     imaged: dict[int, np.ndarray] = field(default_factory=dict)  # by each scene that reaches the window
     strays: int = 0  # cells with a nodata code that their file does not declare
     bands: list[np.ndarray] = field(default_factory=list)
-    scaling: tuple[np.ndarray, np.ndarray] | None = None
+    scaling: Scaling | None = None
     elevation: np.ndarray | None = None  # with a border of one cell
     layers: list[np.ndarray] = field(default_factory=list)
 
     def chunks(self, wanted: np.ndarray, spare: int = 0) -> Iterator[tuple[slice, np.ndarray]]:
         """Slices of rows that hold `wanted` pixels, each with its predictors by pixels and `spare` more rows."""
-        owner, (height, width) = self.owner, wanted.shape
-        step, count = max(CHUNK // width, 1), len(owner.names) + spare
+        owner = self.owner
+        height, width = wanted.shape
+        step = max(CHUNK // width, 1)
+        count = len(owner.names) + spare
         memory = np.empty(count * step * width, np.float32)
         sizes = owner.grid.cell_sizes(self.window) * owner.handedness if self.elevation is not None else None
         for top in range(0, height, step):
@@ -49,27 +59,29 @@ class Block:
             if not wanted[rows].any():
                 continue
             out = memory[: count * (rows.stop - top) * width].reshape(count, -1)
-            at = 0
-            if self.scaling:
-                for i, band in enumerate(self.bands):
-                    np.multiply(band[rows].ravel(), np.float32(self.scaling[0][i]), out=out[i])
-                    out[i] += np.float32(self.scaling[1][i])
-                derived.spectral(out, np.float32(1 if owner.kind == "unscaled" else derived.DARKEST))
-                at = len(derived.SPECTRAL)
-                if owner.tasseled_cap:
-                    np.matmul(
-                        derived.CAP_TOP if owner.kind == "top" else derived.CAP_SURFACE,
-                        out[:6],
-                        out=out[at : at + 3],
-                    )
-                    at += 3
+            at = self._fill_spectral(rows, out)
             if self.elevation is not None and sizes is not None:
                 derived.terrain(self.elevation[top : rows.stop + 2], sizes[rows], out[at], out[at + 1])
                 out[at + 2].reshape(-1, width)[:] = self.elevation[top + 1 : rows.stop + 1, 1:-1]
-                at += 3
+                at += len(derived.TERRAIN)
             for i, layer in enumerate(self.layers):
                 out[at + i] = layer[rows].ravel()
             yield rows, out
+
+    def _fill_spectral(self, rows: slice, out: np.ndarray) -> int:
+        """Write the scenes' predictors to the first rows of `out`, and return how many they are."""
+        if self.scaling is None:
+            return 0
+        for i, band in enumerate(self.bands):
+            np.multiply(band[rows].ravel(), np.float32(self.scaling.gain[i]), out=out[i])
+            out[i] += np.float32(self.scaling.offset[i])
+        derived.spectral(out, np.float32(1 if self.owner.kind == "unscaled" else derived.DARKEST))
+        count = len(derived.SPECTRAL)
+        if not self.owner.tasseled_cap:
+            return count
+        loadings = derived.CAP_TOP if self.owner.kind == "top" else derived.CAP_SURFACE
+        np.matmul(loadings, out[: len(BANDS)], out=out[count : count + len(loadings)])
+        return count + len(loadings)
 
     def pixels(self, wanted: np.ndarray) -> np.ndarray:
         """The wanted pixels by predictors, row after row, with the layers' codes exact."""
@@ -96,67 +108,35 @@ class Predictors:
         """The grid is the first scene's, widened to hold the others; with no scene, the first raster's."""
         remarks: list[Text] = []
         scenes = open_scenes(settings, remarks)
-        dem = (
-            _in_metres(Source.open(local(settings.dem)).checked(remarks), settings.dem_unit, remarks)
-            if settings.dem
-            else None
-        )
+        dem = None
+        if settings.dem:
+            dem = _in_metres(Source.open(local(settings.dem)).checked(remarks), settings.dem_unit, remarks)
         named = [_named_raster(given) for given in settings.paths("raster")]
         class_keys = {key(name) for name in classes}
-        is_class = [any(key(name) in class_keys for name in names) for _, names in named]
+        is_class = [any(key(name) in class_keys for name in raster.names) for raster in named]
         rasters = [
-            source.as_codes() if coded else source.checked(remarks)
-            for (source, _), coded in zip(named, is_class, strict=True)
+            raster.source.as_codes() if coded else raster.source.checked(remarks)
+            for raster, coded in zip(named, is_class, strict=True)
         ]
-        first = [*(scene.sources[0] for scene in scenes), *rasters, *filter(None, [dem])]
-        if not first:
-            raise DataError(say("There is nothing to map from. Give {@scene}, {@dem} or {@raster}."))
-        grid = first[0].own
-        grid = grid.part(
-            windows.union(
-                grid.whole,
-                *(grid.window_of(scene.sources[0].own.bounds(crs=grid.crs)) for scene in scenes[1:]),
-            )
-        )
-        if grid.width * grid.height > LARGEST_GRID or (dem and (grid.transform.b or grid.transform.d)):
-            raise DataError(
-                say(
-                    "{name} gives a grid that cannot be mapped: it is rotated, or the scenes lie too far apart.",
-                    name=first[0].name,
-                )
-            )
-        if not grid.crs:
-            remarks.append(
-                say(
-                    "{name} has no coordinate system, so its coordinates are taken as metres.",
-                    name=first[0].name,
-                )
-            )
-        dem, rasters = (
-            dem and dem.onto(grid),
-            [source.onto(grid, coded) for source, coded in zip(rasters, is_class, strict=True)],
-        )
-        for source in filter(None, [dem, *rasters]):
+
+        leading = _leading_source(scenes, rasters, dem)
+        grid = _common_grid(leading, scenes, remarks, must_be_upright=dem is not None)
+        dem = dem and dem.onto(grid)
+        rasters = [source.onto(grid, coded) for source, coded in zip(rasters, is_class, strict=True)]
+        layers = [dem, *rasters] if dem else rasters
+        for source in layers:
             if source.extent is None or not overlap(source.extent, grid.whole):
-                raise DataError(say("{name} does not overlap {other}.", name=source.name, other=first[0].name))
-        names = [
-            *derived.SPECTRAL * bool(scenes),
-            *derived.TASSELED_CAP * bool(scenes and tasseled_cap),
-            *derived.TERRAIN * bool(dem),
-        ]
-        names += [name for _, own in named for name in own]
-        if twice := [name for name in names if [key(other) for other in names].count(key(name)) > 1]:
-            raise DataError(
-                say(
-                    "Two layers are called {name!r}. Name one yourself, as in {@raster:NAME=FILE}.",
-                    name=twice[0],
-                )
-            )
-        files = [
-            *(file for scene in scenes for file in scene.files),
-            *(Path(source.path) for source in filter(None, [dem, *rasters])),
-        ]
-        return cls(grid, names, [scene.onto(grid) for scene in scenes], dem, rasters, tasseled_cap, files, remarks)
+                raise DataError(say("{name} does not overlap {other}.", name=source.name, other=leading.name))
+        return cls(
+            grid=grid,
+            names=_predictor_names(named, has_scenes=bool(scenes), has_dem=bool(dem), tasseled_cap=tasseled_cap),
+            scenes=[scene.onto(grid) for scene in scenes],
+            dem=dem,
+            rasters=rasters,
+            tasseled_cap=tasseled_cap,
+            files=[file for scene in scenes for file in scene.files] + [Path(source.path) for source in layers],
+            remarks=remarks,
+        )
 
     @property
     def kind(self) -> str:
@@ -184,9 +164,10 @@ class Predictors:
         if len(scenes) == 1:
             ((number, scene),) = scenes.items()
             block.bands, block.imaged[number], block.valid = scene.read(window, strays)
-            block.scaling = scene.gain, scene.offset
+            block.scaling = Scaling(scene.gain, scene.offset)
         elif scenes:  # Each pixel comes from the first scene in which it is clear.
-            block.bands, block.scaling = list(np.zeros((6, *shape), np.float32)), (np.ones(6), np.zeros(6))
+            block.bands = list(np.zeros((len(BANDS), *shape), np.float32))
+            block.scaling = Scaling(gain=np.ones(len(BANDS)), offset=np.zeros(len(BANDS)))
             for number, scene in scenes.items():
                 bands, block.imaged[number], clear = scene.read(window, strays)
                 for mosaic, band, gain, offset in zip(block.bands, bands, scene.gain, scene.offset, strict=True):
@@ -194,11 +175,8 @@ class Predictors:
                 block.valid = block.valid | clear
         if block.valid.any():
             if self.dem:
-                block.elevation = _in_units(
-                    self.dem,
-                    Window(window.col_off - 1, window.row_off - 1, window.width + 2, window.height + 2),
-                    strays,
-                )[0]
+                bordered = Window(window.col_off - 1, window.row_off - 1, window.width + 2, window.height + 2)
+                block.elevation = _in_units(self.dem, bordered, strays)[0]
                 block.valid = block.valid & np.isfinite(block.elevation[1:-1, 1:-1])
             block.layers = [layer for source in self.rasters for layer in _in_units(source, window, strays)]
             for layer in block.layers:
@@ -230,22 +208,64 @@ class Predictors:
             block = self.read(part)
             return block.pixels(block.valid)
 
-        return np.random.default_rng(0).permutation(np.vstack(parallel_map(pixels, scattered(window, 64, 4))))[:most]
+        found = np.vstack(parallel_map(pixels, scattered(window, side=64, count=4)))
+        return np.random.default_rng(0).permutation(found)[:most]
+
+
+def _leading_source(scenes: list[Scene], rasters: list[Source], dem: Source | None) -> Source:
+    """The file that sets the grid."""
+    if scenes:
+        return scenes[0].sources[0]
+    if rasters:
+        return rasters[0]
+    if dem:
+        return dem
+    raise DataError(say("There is nothing to map from. Give {@scene}, {@dem} or {@raster}."))
+
+
+def _common_grid(leading: Source, scenes: list[Scene], remarks: list[Text], must_be_upright: bool) -> Grid:
+    """The leading file's grid, widened to hold every scene."""
+    grid = leading.own
+    others = [grid.window_of(scene.sources[0].own.bounds(crs=grid.crs)) for scene in scenes[1:]]
+    grid = grid.part(windows.union(grid.whole, *others))
+    is_rotated = bool(grid.transform.b or grid.transform.d)
+    if grid.width * grid.height > LARGEST_GRID or (must_be_upright and is_rotated):
+        message = "{name} gives a grid that cannot be mapped: it is rotated, or the scenes lie too far apart."
+        raise DataError(say(message, name=leading.name))
+    if not grid.crs:
+        message = "{name} has no coordinate system, so its coordinates are taken as metres."
+        remarks.append(say(message, name=leading.name))
+    return grid
+
+
+def _predictor_names(rasters: list[_NamedRaster], has_scenes: bool, has_dem: bool, tasseled_cap: bool) -> list[str]:
+    """In the order in which a block holds them."""
+    names: list[str] = []
+    if has_scenes:
+        names += derived.SPECTRAL
+    if has_scenes and tasseled_cap:
+        names += derived.TASSELED_CAP
+    if has_dem:
+        names += derived.TERRAIN
+    names += [name for raster in rasters for name in raster.names]
+    keys = [key(name) for name in names]
+    if twice := [name for name in names if keys.count(key(name)) > 1]:
+        message = "Two layers are called {name!r}. Name one yourself, as in {@raster:NAME=FILE}."
+        raise DataError(say(message, name=twice[0]))
+    return names
 
 
 def windows_around(grid: Grid, column: np.ndarray, row: np.ndarray) -> list[tuple[Window, np.ndarray]]:
     """Small windows that together hold those of the pixels that are on the grid, each with its pixels' places."""
     on = np.flatnonzero(grid.holds(column, row))
-    tile = row[on] // 256 * (grid.width // 256 + 1) + column[on] // 256
+    tile = row[on] // POINT_TILE * (grid.width // POINT_TILE + 1) + column[on] // POINT_TILE
     order = np.argsort(tile, kind="stable")
     groups = np.split(on[order], np.flatnonzero(np.diff(tile[order])) + 1) if len(on) else []
-    return [
-        (
-            Window(int(column[g].min()), int(row[g].min()), int(np.ptp(column[g])) + 1, int(np.ptp(row[g])) + 1),
-            g,
-        )
-        for g in groups
-    ]
+    return [(_bounding_window(column[group], row[group]), group) for group in groups]
+
+
+def _bounding_window(column: np.ndarray, row: np.ndarray) -> Window:
+    return Window(int(column.min()), int(row.min()), int(np.ptp(column)) + 1, int(np.ptp(row)) + 1)
 
 
 def _in_metres(dem: Source, given: str | None, remarks: list[Text]) -> Source:
@@ -278,23 +298,20 @@ def _in_units(source: Source, window: Window, strays: list[int]) -> np.ndarray:
 
 def layer_names(settings: Imagery) -> list[str]:
     """The predictors that the plain rasters give."""
-    return [name for given in settings.paths("raster") for name in _named_raster(given)[1]]
+    return [name for given in settings.paths("raster") for name in _named_raster(given).names]
 
 
-def _named_raster(given: str) -> tuple[Source, list[str]]:
+def _named_raster(given: str) -> _NamedRaster:
     """`FILE` or `NAME=FILE`. A band goes by its description, or else by the file's name and its number."""
     name, _, file = ("", "", given) if Path(given).exists() or "=" not in given else given.partition("=")
     source = Source.open(local(file))
     own = [source.names[band - 1] or "" for band in source.bands]
-    if (
-        not name
-        and all(own)
-        and len(set(own)) == len(own)
-        and not any(re.fullmatch(r"(band|layer)\d+", key(text)) for text in own)
-    ):
-        return source, own
+    are_distinct = all(own) and len(set(own)) == len(own)
+    are_mere_numbers = any(re.fullmatch(r"(band|layer)\d+", key(text)) for text in own)
+    if not name and are_distinct and not are_mere_numbers:
+        return _NamedRaster(source, own)
     name = name or Path(file).stem
-    return source, [name] if len(own) == 1 else [f"{name}_{band}" for band in source.bands]
+    return _NamedRaster(source, [name] if len(own) == 1 else [f"{name}_{band}" for band in source.bands])
 
 
 def lacking(names: list[str], found: list[str]) -> DataError:

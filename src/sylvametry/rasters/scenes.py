@@ -6,6 +6,7 @@ import tarfile
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from rasterio.windows import Window
@@ -14,18 +15,28 @@ from ..settings.imagery import Imagery
 from ..tables.files import unreadable
 from ..tables.words import split_names
 from ..text import DataError, Text, listed, say
-from .bands import NUMBERS, band_places
+from .bands import BANDS, NUMBERS, band_places
 from .grid import Grid, overlap, place
 from .quality import Quality, clear_codes, stack_quality, unsaturated_codes
 from .source import Source, local
 
-LARGEST_METADATA = 1_000_000
+LARGEST_METADATA = 1_000_000  # bytes
+# A stack holds reflectance if this share of its values is under this. Bright cloud may pass 1; stored numbers pass 2.
+REFLECTANCE_SHARE = 0.9
+MOST_REFLECTANCE = 2
 KINDS = {
     "surface": say("surface reflectance"),
     "top": say("top-of-atmosphere reflectance"),
     "stack": say("scaled reflectance"),
     "unscaled": say("unscaled numbers"),
 }
+
+
+class Scaling(NamedTuple):
+    """Each band's reflectance is its stored number times its gain, plus its offset."""
+
+    gain: np.ndarray
+    offset: np.ndarray
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,13 +94,8 @@ def open_scenes(settings: Imagery, remarks: list[Text]) -> list[Scene]:
         raise DataError(say("{@qa_kind} and {@qa_clear} are for a stack's cloud layer, which {@qa} gives."))
     if len(kinds := {scene.kind for scene in scenes}) > 1:
         first, second, *_ = (KINDS[kind] for kind in sorted(kinds))
-        raise DataError(
-            say(
-                "The scenes cannot be mosaicked: some hold {first} and some {second}.",
-                first=first,
-                second=second,
-            )
-        )
+        message = "The scenes cannot be mosaicked: some hold {first} and some {second}."
+        raise DataError(say(message, first=first, second=second))
     return scenes
 
 
@@ -156,15 +162,14 @@ def _is_metadata(name: str) -> bool:
 def _landsat(path: Path, settings: Imagery) -> list[Scene]:
     addresses, texts = _contents(path)
     if not texts:
-        raise DataError(
-            say(
-                "{name} has no Landsat metadata file (…_MTL.txt). For a stack of bands, give {@scene} the file itself.",
-                name=path.name,
-            )
+        message = (
+            "{name} has no Landsat metadata file (…_MTL.txt). For a stack of bands, give {@scene} the file itself."
         )
+        raise DataError(say(message, name=path.name))
     scenes = []
     for name, text in sorted(texts.items()):
-        metadata, product = parse_metadata(text), name.removesuffix("_MTL.TXT")
+        metadata = parse_metadata(text)
+        product = name.removesuffix("_MTL.TXT")
         numbers, (gain, offset), level_2 = reflectance_scaling(metadata, name)
         clouds = "bqa" if metadata.get("COLLECTION_NUMBER") == "01" else "qa_pixel"
         bands = [f"{product}_{'SR_' if level_2 else ''}B{number}.TIF" for number in numbers]
@@ -194,32 +199,19 @@ def _stack(path: Path, settings: Imagery, remarks: list[Text]) -> Scene:
     if places is None:
         message = (
             "{name} has {count} bands. Name them all in order with {@bands}, among them blue, green, red, nir, "
-            "swir1 and "
-            "swir2 (or their B numbers). For other layers use {@raster}."
+            "swir1 and swir2 (or their B numbers). For other layers use {@raster}."
         )
         raise DataError(say(message, name=path.name, count=len(source.names)))
-    remarks.append(
-        say(
-            "{name}: blue, green, red, nir, swir1 and swir2 are bands {bands}.",
-            name=path.name,
-            bands=listed(i + 1 for i in places),
-        )
-    )
+    message = "{name}: blue, green, red, nir, swir1 and swir2 are bands {bands}."
+    remarks.append(say(message, name=path.name, bands=listed(i + 1 for i in places)))
     source = replace(source, bands=tuple(i + 1 for i in places))
-    gain, offset = np.array(source.scales)[places], np.array(source.offsets)[places]
-    gain, offset = (
-        gain if settings.scale is None else np.full(6, settings.scale),
-        offset if settings.offset is None else np.full(6, settings.offset),
-    )
+    gain = np.array(source.scales)[places] if settings.scale is None else np.full(len(BANDS), settings.scale)
+    offset = np.array(source.offsets)[places] if settings.offset is None else np.full(len(BANDS), settings.offset)
     values = source.glance() * gain[:, None] + offset[:, None]
-    scaled = bool(np.isfinite(values).any() and np.nanquantile(values, 0.9) < 2)
+    scaled = bool(np.isfinite(values).any() and np.nanquantile(values, REFLECTANCE_SHARE) < MOST_REFLECTANCE)
     if not scaled:
-        remarks.append(
-            say(
-                "{name} is used as it is stored. To turn it into reflectance, give {@scale} and {@offset}.",
-                name=path.name,
-            )
-        )
+        message = "{name} is used as it is stored. To turn it into reflectance, give {@scale} and {@offset}."
+        remarks.append(say(message, name=path.name))
     quality = stack_quality(path, settings, remarks)
     return Scene(
         sources=(source,),

@@ -18,7 +18,17 @@ from ..tables.files import unreadable
 from ..text import DataError, Text, say
 from .grid import Grid, overlap, place, scattered
 
-SENTINELS = (-9999, -32768, -32767, -99999, 65535)
+# Customary nodata codes, which files often fail to declare.
+USUAL_NODATA = -9999
+SENTINELS = (USUAL_NODATA, -32768, -32767, -99999)
+UINT16_SENTINEL = 65535
+HUGE = 1e30  # A value beyond it is a float type's own limit, used as nodata.
+FINER = 3  # A raster with more cells than this to each of the grid's is averaged, not interpolated.
+PLANE = "EPSG:3857"  # stands in on both sides of a warp between rasters that have no coordinate system
+# When an undeclared 0 is taken for fill:
+FEWEST_DISTINCT = 50  # values. With fewer, the layer may hold classes, of which 0 is one.
+NEAR_ZERO = 0.15  # of the highest values
+ZEROS_PER_NEAR = 20  # cells at 0, at least, for each that is near it
 CACHE_MB = 64
 WIDE_TYPES = ("int32", "uint32", "int64", "uint64", "float64")  # whose codes float32 would round, from eight digits on
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # It gets an error of our own.
@@ -40,7 +50,7 @@ def local(path: Any) -> Path:
     return Path(path).resolve()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Source:
     path: str
     own: Grid
@@ -72,16 +82,16 @@ class Source:
             masked = MaskFlags.per_dataset in data.mask_flag_enums[0]
             grid = Grid(data.crs or None, data.transform, data.width, data.height)
             return cls(
-                str(path),
-                grid,
-                data.dtypes[0],
-                data.nodata,
-                masked,
-                data.descriptions,
-                data.scales,
-                data.offsets,
-                bands,
-                data.units[0],
+                path=str(path),
+                own=grid,
+                dtype=data.dtypes[0],
+                nodata=data.nodata,
+                masked=masked,
+                names=data.descriptions,
+                scales=data.scales,
+                offsets=data.offsets,
+                bands=bands,
+                unit=data.units[0],
             )
 
     @property
@@ -98,21 +108,22 @@ class Source:
             left, top = grid.pixels(*self.own.points(0, 0)).round().astype(int).tolist()
             return replace(self, grid=grid, extent=Window(left, top, self.own.width, self.own.height))
         if bool(grid.crs) != bool(self.own.crs):
-            raise DataError(
-                say(
-                    "{name} cannot be lined up with the other rasters: one of them has no coordinate system.",
-                    name=self.name,
-                )
-            )
-        finer = self.own.width * self.own.height > 3 * extent.width * extent.height
-        resampling = Resampling.nearest if classes else Resampling.average if finer else Resampling.bilinear
+            message = "{name} cannot be lined up with the other rasters: one of them has no coordinate system."
+            raise DataError(say(message, name=self.name))
+        if classes:
+            resampling = Resampling.nearest
+        elif self.own.width * self.own.height > FINER * extent.width * extent.height:
+            resampling = Resampling.average
+        else:
+            resampling = Resampling.bilinear
         return replace(self, grid=grid, extent=extent, resampling=resampling)
 
     def raw(self, window: Window) -> np.ndarray:
         """Bands by rows by columns, in the file's own type where that can say "nothing here", else with NaN."""
         assert self.extent is not None
         assert self.grid is not None
-        inner, bands = overlap(window, self.extent), list(self.bands)
+        inner = overlap(window, self.extent)
+        bands = list(self.bands)
         if inner is None:
             return np.full((len(bands), window.height, window.width), np.nan, self.read_as)
         with opened(self.path) as data:
@@ -120,70 +131,73 @@ class Source:
                 values = data.read(bands, window=Window.from_slices(*place(inner, self.extent)), masked=self.masked)
                 values = values.astype(self.read_as).filled(np.nan) if self.masked else values
             else:
-                part, plane = self.grid.part(inner), {} if self.grid.crs else {"src_crs": "EPSG:3857"}
-                nodata = (
-                    SENTINELS[0]
-                    if self.nodata is None and self.dtype[0] != "u" and self.dtype != "int8"
-                    else self.nodata
-                )
-                # The tight tolerance and fixed scales make a cell's value the same whichever window it is read in.
-                fixed = {"XSCALE": 1, "YSCALE": 1} if self.resampling == Resampling.bilinear else {}
-                with WarpedVRT(
-                    data,
-                    crs=part.crs or "EPSG:3857",
-                    transform=part.transform,
-                    width=part.width,
-                    height=part.height,
-                    resampling=self.resampling,
-                    src_nodata=0 if self.zero_fill else nodata,
-                    nodata=np.nan,
-                    dtype=self.read_as,
-                    tolerance=1e-4,
-                    **plane,
-                    **fixed,
-                ) as warped:
-                    values = warped.read(bands)
+                values = self._warped(data, self.grid.part(inner))
         if inner == window:
             return values
         padded = np.full((len(bands), window.height, window.width), np.nan, self.read_as)
         padded[:, *place(inner, window)] = values
         return padded
 
+    def _warped(self, data: Any, part: Grid) -> np.ndarray:
+        nodata = self.nodata
+        if self.zero_fill:
+            nodata = 0
+        elif nodata is None and not self.dtype.startswith("u") and self.dtype != "int8":
+            nodata = USUAL_NODATA
+        plane = {} if part.crs else {"src_crs": PLANE}
+        # The tight tolerance and fixed scales make a cell's value the same whichever window it is read in.
+        fixed = {"XSCALE": 1, "YSCALE": 1} if self.resampling == Resampling.bilinear else {}
+        with WarpedVRT(
+            data,
+            crs=part.crs or PLANE,
+            transform=part.transform,
+            width=part.width,
+            height=part.height,
+            resampling=self.resampling,
+            src_nodata=nodata,
+            nodata=np.nan,
+            dtype=self.read_as,
+            tolerance=1e-4,
+            **plane,
+            **fixed,
+        ) as warped:
+            return warped.read(list(self.bands))
+
     def read(self, window: Window, strays: list[int] | None = None) -> np.ndarray:
         """The same as floats, with NaN for nodata. Cells with an undeclared nodata code count in `strays`."""
         values = self.raw(window).astype(self.read_as, copy=False)
-        if self.nodata is not None and abs(self.nodata) < 1e30:
+        if self.nodata is not None and abs(self.nodata) < HUGE:
             values[values == values.dtype.type(self.nodata)] = np.nan
         if self.zero_fill:
             values[:, ~values.any(axis=0)] = np.nan
-        if np.fmin.reduce(values, axis=None) <= SENTINELS[0] or np.fmax.reduce(values, axis=None) >= SENTINELS[-1]:
-            coded = np.isin(values, SENTINELS if self.dtype == "uint16" else SENTINELS[:-1]) | (np.abs(values) > 1e30)
+        if np.fmin.reduce(values, axis=None) <= USUAL_NODATA or np.fmax.reduce(values, axis=None) >= UINT16_SENTINEL:
+            sentinels = (UINT16_SENTINEL, *SENTINELS) if self.dtype == "uint16" else SENTINELS
+            coded = np.isin(values, sentinels) | (np.abs(values) > HUGE)
             values[coded] = np.nan
-            if strays is not None and not abs(self.nodata or 0) > 1e30:
+            if strays is not None and not abs(self.nodata or 0) > HUGE:
                 strays.append(int(coded.any(axis=0).sum()))
         return values
 
     def glance(self) -> np.ndarray:
         """Bands by cells, from windows all over the file."""
         native = self.onto(self.own)
-        return np.hstack(
-            [native.read(window).reshape(len(self.bands), -1) for window in scattered(self.own.whole, 96, 3)]
-        )
+        windows = scattered(self.own.whole, side=96, count=3)
+        return np.hstack([native.read(window).reshape(len(self.bands), -1) for window in windows])
 
     def checked(self, remarks: list[Text]) -> "Source":
         """Take 0 for fill where it fills a corner, and hardly any other value comes near it."""
         values = self.glance()
-        zero, rest = (
-            (values == 0).all(axis=0),
-            values[:, np.isfinite(values).all(axis=0) & (values != 0).any(axis=0)],
-        )
-        if not zero.any() or len(np.unique(rest[0, :20_000])) < 50:
+        zero = (values == 0).all(axis=0)
+        rest = values[:, np.isfinite(values).all(axis=0) & (values != 0).any(axis=0)]
+        if not zero.any() or len(np.unique(rest[0, :20_000])) < FEWEST_DISTINCT:
             return self
-        near = (rest < 0.15 * np.quantile(rest, 0.999, axis=1)[:, None]).all(axis=0)
-        native, (right, bottom) = self.onto(self.own), (self.own.width - 1, self.own.height - 1)
-        if 20 * near.sum() > zero.sum() or all(
-            native.read(Window(x, y, 1, 1)).any() for x in (0, right) for y in (0, bottom)
-        ):
+        near = (rest < NEAR_ZERO * np.quantile(rest, 0.999, axis=1)[:, None]).all(axis=0)
+        if ZEROS_PER_NEAR * near.sum() > zero.sum() or not self._has_zero_corner():
             return self
         remarks.append(say("{name}: 0 lies far below its other values, so it is taken as nodata.", name=self.name))
         return replace(self, zero_fill=True)
+
+    def _has_zero_corner(self) -> bool:
+        native = self.onto(self.own)
+        corners = [Window(x, y, 1, 1) for x in (0, self.own.width - 1) for y in (0, self.own.height - 1)]
+        return any(not native.read(corner).any() for corner in corners)

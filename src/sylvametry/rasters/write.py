@@ -1,5 +1,6 @@
 """Tiled, compressed GeoTIFFs with overviews, and a mosaic index for tiles."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +17,7 @@ from .source import CACHE_MB
 
 TILE = 256
 NODATA = {"float32": -9999.0, "uint8": 255}
-LARGEST_OVERVIEW = 16_000_000
+LARGEST_OVERVIEW = 16_000_000  # cells, as it is held in memory until the map is whole
 # Of float32's 24 binary digits. These hold a value to 0.05%, far within any model's error, and halve the file.
 DIGITS = 11
 
@@ -34,22 +35,19 @@ class Thinned:
 
     def __init__(self, grid: Grid, bands: int, dtype: str, step: int) -> None:
         self.step = step
-        self.cells = np.full((bands, -(-grid.height // step), -(-grid.width // step)), NODATA[dtype], dtype)
+        self.cells = np.full((bands, math.ceil(grid.height / step), math.ceil(grid.width / step)), NODATA[dtype], dtype)
 
     def add(self, values: np.ndarray, window: Window) -> None:
         kept = values[:, -window.row_off % self.step :: self.step, -window.col_off % self.step :: self.step]
-        top, left = -(-window.row_off // self.step), -(-window.col_off // self.step)
+        top, left = math.ceil(window.row_off / self.step), math.ceil(window.col_off / self.step)
         self.cells[:, top : top + kept.shape[1], left : left + kept.shape[2]] = kept
 
 
 @contextmanager
 def geotiff(path: Path, grid: Grid, dtype: str, descriptions: Sequence[str]) -> Iterator[Any]:
     """Yield a function that writes bands by rows by columns to a window. Windows never written are nodata."""
-    first = 2 if grid.width * grid.height <= LARGEST_OVERVIEW else 4
-    while grid.width * grid.height > LARGEST_OVERVIEW * first**2:
-        first *= 2
-    factors = [first << i for i in range(20) if not i or max(grid.width, grid.height) > TILE * (first << i) // 2]
-    thinned = Thinned(grid, len(descriptions), dtype, first)
+    factors = _overview_factors(grid)
+    thinned = Thinned(grid, len(descriptions), dtype, factors[0])
     profile = {
         "driver": "GTiff",
         "width": grid.width,
@@ -89,6 +87,18 @@ def geotiff(path: Path, grid: Grid, dtype: str, descriptions: Sequence[str]) -> 
         raise OSError(f"{path.name} could not be written; the disk may be full ({error.__cause__ or error})") from error
 
 
+def _overview_factors(grid: Grid) -> list[int]:
+    """Powers of two, down to an overview that fits in one tile. A large map goes without the finest."""
+    cells = grid.width * grid.height
+    first = 2 if cells <= LARGEST_OVERVIEW else 4
+    while cells > LARGEST_OVERVIEW * first**2:
+        first *= 2
+    factors = [first]
+    while max(grid.width, grid.height) > TILE * factors[-1]:
+        factors.append(2 * factors[-1])
+    return factors
+
+
 def _check_room(path: Path) -> None:
     """GDAL only logs a failure to flush when it closes a file. If the file can still grow, there was none."""
     with path.open("ab", buffering=0) as probe:
@@ -112,10 +122,8 @@ def write_index(
         ElementTree.SubElement(band, "Description").text = description
         ElementTree.SubElement(band, "NoDataValue").text = str(NODATA[dtype])
         for name, window in tiles:
-            source, size = (
-                ElementTree.SubElement(band, "SimpleSource"),
-                {"xSize": str(window.width), "ySize": str(window.height)},
-            )
+            source = ElementTree.SubElement(band, "SimpleSource")
+            size = {"xSize": str(window.width), "ySize": str(window.height)}
             ElementTree.SubElement(source, "SourceFilename", relativeToVRT="1").text = name
             ElementTree.SubElement(source, "SourceBand").text = str(number)
             ElementTree.SubElement(source, "SrcRect", size, xOff="0", yOff="0")

@@ -17,6 +17,7 @@ from .source import Source, local
 MOST_ZONES = 1_000_000
 LARGEST_CODE = 2**53  # Beyond it, whole numbers are not held exactly.
 MOST_SHARED = 0.05  # of a polygon. Less is a sliver left by digitising.
+SCAN_WINDOW = (512, 8192)  # rows and columns read at once, in listing a raster's codes
 UNNAMED = "(unnamed)"
 MEASURES = re.compile("area|acres|hectares|perimeter|leng|面积|周长")  # Such attributes differ, but name nothing.
 ROW_NUMBERS = re.compile("(ogc)?fid|objectid.?|oid|gid|globalid")
@@ -31,13 +32,16 @@ def open_zones(given: Any, layer: str | None, field: str | None, grid: Grid, rem
     table = polygons.attributes() if field or polygons.has_attributes else None
     name = table and (table.column(field, "zone_field") if field else _naming_field(table))
     if table and name:
-        names, codes = table[name].spellings(), table[name].labels.codes.astype(int)
+        names = table[name].spellings()
+        codes = table[name].labels.codes.astype(int)
         if (codes < 0).any():
-            names, codes = [*names, UNNAMED], np.where(codes < 0, len(names), codes)
+            codes = np.where(codes < 0, len(names), codes)
+            names.append(UNNAMED)
         message = "The zones of {file} are named by its attribute {name!r}. For another, see {@zone_field}."
         remarks.append(say(message, file=path.name, name=name))
     else:
-        names, codes = [str(number + 1) for number in range(len(shapes))], np.arange(len(shapes))
+        names = [str(number + 1) for number in range(len(shapes))]
+        codes = np.arange(len(shapes))
         remarks.append(say("No attribute of {file} names its zones, so they are numbered in order.", file=path.name))
     zones = Polygons.of(path, grid, names, shapes, codes)
     _refuse_overlaps(zones)
@@ -47,13 +51,22 @@ def open_zones(given: Any, layer: str | None, field: str | None, grid: Grid, rem
 def _coded_cells(path: Path, grid: Grid) -> Cells:
     source = Source.open(path).as_codes().onto(grid, classes=True)
     values = np.zeros(0, source.read_as)
-    for window in cut((source.extent and overlap(source.extent, grid.whole)) or Window(0, 0, 0, 0), 512, 8192):
+    on_grid = source.extent and overlap(source.extent, grid.whole)
+    for window in cut(on_grid or Window(0, 0, 0, 0), *SCAN_WINDOW):
         values = np.union1d(values, source.read(window)[0])
         values = values[np.isfinite(values)]
         if len(values) > MOST_ZONES or (values % 1).any() or (np.abs(values) >= LARGEST_CODE).any():
             raise DataError(say("{name} does not hold whole zone numbers of up to 15 digits.", name=path.name))
     names = [f"{value:.0f}" for value in values]
-    return Cells(path, grid, names, source.extent if len(values) else None, source, values, np.arange(len(values)))
+    return Cells(
+        path=path,
+        grid=grid,
+        names=names,
+        extent=source.extent if len(values) else None,
+        source=source,
+        values=values,
+        codes=np.arange(len(values)),
+    )
 
 
 def _naming_field(table: Table) -> str | None:
