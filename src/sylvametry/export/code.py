@@ -38,13 +38,8 @@ def python(program: Program) -> str:
         )
         lines.append(f"    {each.name} = {read}")
     lines += [f"    {name} = {spell(term)}" for name, term in program.steps.items()]
-    return "\n".join(
-        [
-            *lines,
-            "    return {" + ", ".join(f"{column!r}: {name}" for column, name in program.outputs.items()) + "}",
-            "",
-        ]
-    )
+    outputs = ", ".join(f"{column!r}: {name}" for column, name in program.outputs.items())
+    return "\n".join([*lines, f"    return {{{outputs}}}", ""])
 
 
 def r(program: Program) -> str:
@@ -70,6 +65,7 @@ def r(program: Program) -> str:
         column = f"data[, {text(each.column)}, drop = TRUE]"
         lines.append(f"  {each.name} <- " + (f"code({column}, {lists})" if known else f"as.numeric({column})"))
     lines += [f"  {name} <- {spell(term)}" for name, term in program.steps.items()]
-    values, titles = ", ".join(program.outputs.values()), ", ".join(map(text, program.outputs))
+    values = ", ".join(program.outputs.values())
+    titles = ", ".join(map(text, program.outputs))
     result = f"  stats::setNames(data.frame({values}), c({titles}))"
     return "\n".join([*lines, result, "}", ""])

@@ -24,11 +24,8 @@ def description(program: Program) -> list[str]:
     for each in program.arguments:
         lines.append(f"  {each.name}: column {quoted(each.column)} ({each.about})")
         if each.classes:
-            lines.append(
-                "    "
-                + ", ".join(f"{i} = {quoted(name)}" for i, name in enumerate(each.classes))
-                + f", {len(each.classes)} = any other"
-            )
+            codes = [f"{i} = {quoted(name)}" for i, name in enumerate(each.classes)]
+            lines.append(f"    {', '.join(codes)}, {len(codes)} = any other")
     return [re.sub(r"[\x00-\x1f]", " ", line) for line in lines]
 
 
@@ -72,12 +69,15 @@ def latex(program: Program) -> str:
 
 def _broken(formula: str) -> str:
     """Start a new line after every few terms, outside any braces."""
-    pieces, depth, count = re.split(r"((?: [+-]|,) )", formula), 0, 0
+    pieces = re.split(r"((?: [+-]|,) )", formula)
+    depth = 0
+    count = 0
     for i in range(1, len(pieces), 2):
         depth += pieces[i - 1].count("{") - pieces[i - 1].count("}")
         count += 1
         if not depth and count >= TERMS_TO_A_LINE:
-            pieces[i], count = ", \\\\\n&\\quad " if "," in pieces[i] else f" \\\\\n&\\quad{pieces[i]}", 0
+            pieces[i] = ", \\\\\n&\\quad " if "," in pieces[i] else f" \\\\\n&\\quad{pieces[i]}"
+            count = 0
     return "".join(pieces)
 
 

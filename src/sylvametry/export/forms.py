@@ -55,20 +55,18 @@ def trace_form(program: Program, form: Form, x: list[Any], classes: list[int]) -
 
 
 def trace_network(program: Program, network: Network, x: list[Any]) -> Any:
-    def squashed(value: Any, logistic: bool) -> Any:
-        return (
-            (Term("logsig", value) if isinstance(value, Term) else 1 / (1 + np.exp(-value)))
-            if logistic
-            else np.tanh(value)
-        )
+    def activated(value: Any, logistic: bool) -> Any:
+        if not logistic:
+            return np.tanh(value)
+        return Term("logsig", value) if isinstance(value, Term) else 1 / (1 + np.exp(-value))
 
     units = [
-        program.let("h", squashed(weighted(w, x, b), network.logistic))
+        program.let("h", activated(weighted(w, x, b), network.logistic))
         for w, b in zip(network.weights.T, network.biases, strict=True)
     ]
     weights = np.append(network.output_weights, network.skip)
     if network.logistic_output:
-        return network.shift + network.scale * squashed(weighted(weights, units + x, network.output_bias), True)
+        return network.shift + network.scale * activated(weighted(weights, units + x, network.output_bias), True)
     return weighted(network.scale * weights, units + x, network.shift + network.scale * network.output_bias)
 
 
@@ -78,7 +76,8 @@ def _coded(term: coding.Term, x: Any, classes: int) -> list[Any]:
     if classes:  # Whatever the coding, each class has one set of numbers.
         return [pick(x, column) for column in term.apply(np.append(np.arange(classes), np.nan))]
     if isinstance(term, coding.Number):
-        return [interp(x, term.knots, term.values), 0.0][: term.width]
+        coded = interp(x, term.knots, term.values)
+        return [coded, 0.0] if term.marks_blanks else [coded]
     if isinstance(term, coding.Circle):
         sloping = _at_least(x, 0)
         return [sloping * np.sin(x * (np.pi / 180) + turn) for turn in (np.pi / 2, 0)]

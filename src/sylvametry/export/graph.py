@@ -7,7 +7,7 @@ import numpy as np
 
 from ..text import missing_extra
 from .equation import description
-from .program import Program, Term, hinges
+from .program import Argument, Program, Term, hinges
 
 NODES = {
     "add": "Add",
@@ -53,22 +53,12 @@ def write_onnx(program: Program, path: Path) -> None:
 
     inputs = []
     for each in program.arguments:
-        inputs.append(
-            helper.make_tensor_value_info(
-                each.column, TensorProto.STRING if each.classes else TensorProto.DOUBLE, ["rows"]
-            )
-        )
-        codes = {
-            form: place for text, place in each.codes.items() for form in (text, text.upper(), text.capitalize())
-        } | each.codes
-        known: dict[str, Any] = {
-            "keys_strings": list(codes),
-            "values_int64s": list(codes.values()),
-            "default_int64": len(each.classes),
-        }
-        tensors[each.name] = (
-            node("LabelEncoder", [each.column], domain="ai.onnx.ml", **known) if each.classes else each.column
-        )
+        kind = TensorProto.STRING if each.classes else TensorProto.DOUBLE
+        inputs.append(helper.make_tensor_value_info(each.column, kind, ["rows"]))
+        if each.classes:
+            tensors[each.name] = node("LabelEncoder", [each.column], domain="ai.onnx.ml", **_encoding(each))
+        else:
+            tensors[each.name] = each.column
     for name, term in program.steps.items():
         tensors[name] = tensor(term)
     outputs = [
@@ -85,3 +75,10 @@ def write_onnx(program: Program, path: Path) -> None:
         doc_string="\n".join(description(program)),
     )
     path.write_bytes(model.SerializeToString())
+
+
+def _encoding(argument: Argument) -> dict[str, Any]:
+    """A LabelEncoder's attributes. It matches exactly, so it is given each spelling in the usual letter cases."""
+    codes = {form: place for text, place in argument.codes.items() for form in (text, text.upper(), text.capitalize())}
+    codes |= argument.codes
+    return {"keys_strings": list(codes), "values_int64s": list(codes.values()), "default_int64": len(argument.classes)}

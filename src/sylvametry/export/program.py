@@ -7,6 +7,7 @@ are the ones that get exported, and no curve is written down twice.
 import keyword
 import re
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from ..text import Text
 
 FUNCTIONS = ("exp", "log", "sqrt", "tanh", "sin", "minimum", "maximum", "sign")
 OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "^"}
+UNBOUNDED = 1e29  # A limit beyond this stands for none.
+LONGEST_NAME = 40
 RESERVED = {
     *keyword.kwlist,
     *FUNCTIONS,
@@ -48,10 +51,12 @@ class Term(NDArrayOperatorsMixin):
     """`op` is "name", "interp", "pick", "logsig", or one of FUNCTIONS and OPERATORS."""
 
     def __init__(self, op: str, *parts: Any) -> None:
-        self.op, self.parts = op, parts
+        self.op = op
+        self.parts = parts
 
     def __array_ufunc__(self, ufunc: Any, method: str, *given: Any, **more: Any) -> Any:
-        op, parts = ufunc.__name__, [part if isinstance(part, Term) else float(part) for part in given]
+        op = ufunc.__name__
+        parts = [part if isinstance(part, Term) else float(part) for part in given]
         first, last = (None if isinstance(part, Term) else part for part in (parts[0], parts[-1]))
         if op == "negative":
             return Term("multiply", -1.0, parts[0])
@@ -69,8 +74,8 @@ class Term(NDArrayOperatorsMixin):
 
 
 def clip(x: Any, low: float, high: float) -> Any:
-    x = np.maximum(x, low) if low > -1e29 else x
-    return np.minimum(x, high) if high < 1e29 else x
+    x = np.maximum(x, low) if low > -UNBOUNDED else x
+    return np.minimum(x, high) if high < UNBOUNDED else x
 
 
 def interp(x: Any, knots: np.ndarray, values: np.ndarray) -> Any:
@@ -123,35 +128,47 @@ class Program:
 
     def _fresh(self, wanted: str, numbered: bool = False) -> str:
         """A name that is safe in every format, whatever the user's column is called."""
-        stem = re.sub(r"[^A-Za-z0-9]+", "_", wanted).strip("_")[:40]
-        stem, numbered = (stem, numbered) if stem[:1].isalpha() else ("x", True)
+        stem = re.sub(r"[^A-Za-z0-9]+", "_", wanted).strip("_")[:LONGEST_NAME]
+        if not stem[:1].isalpha():
+            stem = "x"
+            numbered = True
         taken = {*self.steps, *(argument.name for argument in self.arguments), *RESERVED}
-        return next(name for i in range(numbered, 10**6) if (name := f"{stem}{i or ''}") not in taken)
+        if not numbered and stem not in taken:
+            return stem
+        return next(name for number in count(1) if (name := f"{stem}{number}") not in taken)
 
     def number(self, column: str, about: str, example: float, span: tuple[float, float] = (np.nan, np.nan)) -> Term:
-        self.arguments.append(Argument(column, self._fresh(column), about, example, span))
+        self.arguments.append(
+            Argument(column=column, name=self._fresh(column), about=about, example=example, span=span)
+        )
         return Term("name", self.arguments[-1].name)
 
     def classes(self, column: str, about: str, classes: list[str], codes: dict[str, int], usual: int) -> Term:
         self.arguments.append(
-            Argument(column, self._fresh(column), about, classes[usual], classes=classes, codes=codes)
+            Argument(
+                column=column,
+                name=self._fresh(column),
+                about=about,
+                example=classes[usual],
+                classes=classes,
+                codes=codes,
+            )
         )
         return Term("name", self.arguments[-1].name)
 
     def let(self, stem: str, value: Any) -> Any:
         if not isinstance(value, Term) or value.op == "name":
             return value
-        self.steps[name := self._fresh(stem, numbered=len(stem) == 1)] = value
+        name = self._fresh(stem, numbered=len(stem) == 1)
+        self.steps[name] = value
         return Term("name", name)
 
     def output(self, column: str, value: Any) -> None:
         self.outputs[column] = self._fresh(column if column.isascii() else "predicted")
-        # Even a constant gives one value for each row.
-        self.steps[self.outputs[column]] = (
-            value
-            if isinstance(value, Term)
-            else Term("add", float(value), Term("multiply", 0.0, Term("name", self.arguments[0].name)))
-        )
+        if not isinstance(value, Term):  # Even a constant gives one value for each row.
+            zeros = Term("multiply", 0.0, Term("name", self.arguments[0].name))
+            value = Term("add", float(value), zeros)
+        self.steps[self.outputs[column]] = value
 
     def evaluate(self, given: dict[str, Any]) -> dict[str, Any]:
         """Every step's values, from each argument's numbers or class places by name."""

@@ -12,152 +12,178 @@ from .equation import description
 from .notation import ATOM, Notation
 from .program import Argument, Program, Term, hinges
 
-ENTRY_ROWS, LONGEST_FORMULA, LOOKUP_COLUMNS = 100, 8192, 15
+ENTRY_ROWS = 100
+LONGEST_FORMULA = 8192 - 500  # Excel's limit, less room for the row's numbers and the guard against blank inputs
+MOST_COLUMNS = 16_000  # Excel has 16,384.
+ROW = "@"  # stands in a formula for the number of its row
+LOOKUP_ROWS = 50
+LOOKUP_COLUMNS = 15
+LOOKUP_CLASSES = 60
+FUNCTIONS = {op: f"{op.upper()}({{}})" for op in ("exp", "sqrt", "tanh", "sin", "sign")} | {
+    "log": "LN({})",
+    "minimum": "MIN({}, {})",
+    "maximum": "MAX({}, {})",
+    "logsig": "(0.5 + 0.5 * TANH(0.5 * ({})))",
+}
+
+
+class _Calculator:
+    """A program laid out in columns: its inputs, then its outputs, then the working, which is hidden."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        inputs = [each.name for each in program.arguments]
+        classes = [each for each in program.arguments if each.classes]
+        outputs = list(program.outputs.values())
+        # A class's own name stands for its place, so it moves to the working.
+        working = [each.name for each in classes] + [name for name in program.steps if name not in outputs]
+        self.columns = {name: i for i, name in enumerate(inputs + outputs + working)}
+        self.titles = [*(each.column for each in program.arguments), *program.outputs, *working]
+        self.constants: list[list[Any]] = []  # the columns of a sheet of their own
+        self._spell = Notation(
+            forms={**FUNCTIONS, "pick": self._pick, "interp": self._interp},
+            name=lambda name: _cell(self.columns[name]),
+        )
+        self.formulas = {name: self._spell(term) for name, term in program.steps.items()}
+        self.formulas |= {each.name: self._class_place(each) for each in classes}
+
+    @property
+    def fits(self) -> bool:
+        longest = max(map(len, self.formulas.values()))
+        return longest <= LONGEST_FORMULA and len(self.columns) + len(self.constants) <= MOST_COLUMNS
+
+    def guarded(self, name: str) -> str:
+        """A step's formula, which is blank until the numbers that it needs are typed."""
+        needed = [_cell(i) for i, each in enumerate(self.program.arguments) if not each.classes]
+        outputs = list(self.program.outputs.values())
+        if name not in outputs:
+            needed = needed[:1]
+        elif name == outputs[0] and any(map(_is_site_index, self.program.outputs)):
+            needed = needed[:-1]  # A site's height does not need the measured height, which comes last.
+        return f'=IF(COUNT({", ".join(needed) or 0}) < {len(needed)}, "", {self.formulas[name]})'
+
+    def _constant_range(self, values: list[Any]) -> str:
+        letters = _letters(len(self.constants))
+        self.constants.append(values)
+        return f"constants!${letters}$1:${letters}${len(values)}"
+
+    def _pick(self, term: Term) -> str:
+        place, values = term.parts
+        return f"INDEX({self._constant_range(values)}, {self._spell(place)} + 1)"
+
+    def _interp(self, term: Term) -> str:
+        return self._spell(hinges(term), ATOM)
+
+    def _class_place(self, argument: Argument) -> str:
+        typed = _cell(self.program.arguments.index(argument))
+        spellings = self._constant_range(list(argument.codes))
+        places = self._constant_range([place + 1 for place in argument.codes.values()])
+        # MATCH would read * and ? as wildcards; = compares text as it is, in either letter case.
+        found = f'SUMPRODUCT(MAX(({spellings} = TRIM({typed} & "")) * {places}))'
+        return f"MOD({found} - 1, {len(argument.classes) + 1})"
 
 
 def write_workbook(program: Program, path: Path) -> None:
-    from xlsxwriter.utility import xl_col_to_name as letters
-
-    classes = [each for each in program.arguments if each.classes]
-    hidden = [name for name in program.steps if name not in program.outputs.values()]
-    # Inputs, then outputs, then the working. A class's own name stands for its place, among the working.
-    first_output = len(program.arguments)
-    place = {each.name: i for i, each in enumerate(program.arguments)}
-    place |= {
-        name: first_output + i
-        for i, name in enumerate([*program.outputs.values(), *(each.name for each in classes), *hidden])
-    }
-    lists: list[list[Any]] = []
-
-    def listed(values: list[Any]) -> str:
-        lists.append(values)
-        return f"constants!${letters(len(lists) - 1)}$1:${letters(len(lists) - 1)}${len(values)}"
-
-    def picked(term: Term) -> str:
-        return f"INDEX({listed(term.parts[1])}, {spell(term.parts[0])} + 1)"
-
-    forms = {op: f"{op.upper()}({{}})" for op in ("exp", "sqrt", "tanh", "sin", "sign")} | {
-        "log": "LN({})",
-        "minimum": "MIN({}, {})",
-        "maximum": "MAX({}, {})",
-        "logsig": "(0.5 + 0.5 * TANH(0.5 * ({})))",
-    }
-    spell: Notation = Notation(
-        {**forms, "pick": picked, "interp": lambda term: spell(hinges(term), ATOM)},
-        lambda name: f"{letters(place[name])}@",
-    )
-    formulas = {name: spell(term) for name, term in program.steps.items()}
-    for each in classes:
-        typed = f"{letters(program.arguments.index(each))}@"
-        # MATCH would read * and ? as wildcards; = compares text as it is, in either letter case.
-        spellings, places = listed(list(each.codes)), listed([i + 1 for i in each.codes.values()])
-        found = f'SUMPRODUCT(MAX(({spellings} = TRIM({typed} & "")) * {places}))'
-        formulas[each.name] = f"MOD({found} - 1, {len(each.classes) + 1})"
-    if max(map(len, formulas.values())) > LONGEST_FORMULA - 500 or len(place) + len(lists) > 16_000:
+    calculator = _Calculator(program)
+    if not calculator.fits:
         raise DataError(say("This model's formulas are too long for a workbook. Export it as python or r."))
-    numbers = [f"{letters(i)}@" for i, each in enumerate(program.arguments) if not each.classes]
-    example = program.evaluate(
-        {
-            each.name: each.classes.index(str(each.example)) if each.classes else _tidy(each)
-            for each in program.arguments
-        }
-    )
-
+    about = pd.DataFrame({"Type into the shaded cells of the calculator sheet.": description(program)})
     with workbook(path) as book:
-        sheet, titles = (
-            book.add_worksheet("calculator"),
-            [
-                *(each.column for each in program.arguments),
-                *program.outputs,
-                *(each.name for each in classes),
-                *hidden,
-            ],
-        )
-        entry, result = (
-            book.add_format({"bg_color": "#fff9e5", "border": 4}),
-            book.add_format({"bold": True, "num_format": "0.00##"}),
-        )
-        last_output = first_output + len(program.outputs)
-        for column, title in enumerate(titles):
-            sheet.write_string(0, column, title, book.add_format({"bold": True}))
-            sheet.set_column(
-                column,
-                column,
-                max(12, len(title) + 3),
-                None,
-                {"hidden": column >= last_output, "level": int(column >= last_output)},
-            )
-        sheet.freeze_panes(1, 0)
-        for row in range(1, ENTRY_ROWS + 1):
-            for column, each in enumerate(program.arguments):
-                write = sheet.write_blank if row > 1 else sheet.write_string if each.classes else sheet.write_number
-                write(row, column, each.example if each.classes else _tidy(each), entry)
-            for name, formula in formulas.items():
-                needed = _reads(program, name, numbers) if name in program.outputs.values() else numbers[:1]
-                guarded = f'=IF(COUNT({", ".join(needed) or 0}) < {len(needed)}, "", {formula})'
-                sheet.write_formula(
-                    row,
-                    place[name],
-                    guarded.replace("@", str(row + 1)),
-                    result,
-                    float(np.nan_to_num(example[name])) if row == 1 else "",
-                )
+        _write_calculator(book, calculator)
         write_sheet(book, "look-up", _look_up(program))
-        write_sheet(
-            book,
-            "about",
-            pd.DataFrame({"Type into the shaded cells of the calculator sheet.": description(program)}),
+        write_sheet(book, "about", about)
+        _write_constants(book, calculator.constants)
+
+
+def _write_calculator(book: Any, calculator: _Calculator) -> None:
+    """The first row is filled in as an example."""
+    program = calculator.program
+    sheet = book.add_worksheet("calculator")
+    entry = book.add_format({"bg_color": "#fff9e5", "border": 4})
+    result = book.add_format({"bold": True, "num_format": "0.00##"})
+    heading = book.add_format({"bold": True})
+    for column, title in enumerate(calculator.titles):
+        is_working = column >= len(program.arguments) + len(program.outputs)
+        sheet.write_string(0, column, title, heading)
+        sheet.set_column(
+            column, column, max(12, len(title) + 3), None, {"hidden": is_working, "level": int(is_working)}
         )
-        constants = book.add_worksheet("constants")
-        for column, values in enumerate(lists):
-            for row, value in enumerate(values):
-                (constants.write_string if isinstance(value, str) else constants.write_number)(row, column, value)
+    sheet.freeze_panes(1, 0)
+
+    typed = {each.name: _usual(each) if each.classes else float(f"{each.example:.4g}") for each in program.arguments}
+    for column, each in enumerate(program.arguments):
+        if each.classes:
+            sheet.write_string(1, column, each.example, entry)
+        else:
+            sheet.write_number(1, column, typed[each.name], entry)
+        for row in range(2, ENTRY_ROWS + 1):
+            sheet.write_blank(row, column, None, entry)
+
+    example = program.evaluate(typed)
+    for name in calculator.formulas:
+        formula = calculator.guarded(name)
+        for row in range(1, ENTRY_ROWS + 1):
+            shown = float(np.nan_to_num(example[name])) if row == 1 else ""
+            sheet.write_formula(row, calculator.columns[name], formula.replace(ROW, str(row + 1)), result, shown)
 
 
-def _reads(program: Program, output: str, numbers: list[str]) -> list[str]:
-    """The cells that an output needs: a site's height does not need the measured height, which comes last."""
-    return (
-        numbers[:-1]
-        if any(column.startswith("site_index") for column in program.outputs)
-        and output == next(iter(program.outputs.values()))
-        else numbers
-    )
+def _write_constants(book: Any, constants: list[list[Any]]) -> None:
+    sheet = book.add_worksheet("constants")
+    for column, values in enumerate(constants):
+        for row, value in enumerate(values):
+            write = sheet.write_string if isinstance(value, str) else sheet.write_number
+            write(row, column, value)
 
 
-def _tidy(each: Argument) -> float:
-    return float(f"{each.example:.4g}")
+def _letters(column: int) -> str:
+    from xlsxwriter.utility import xl_col_to_name
+
+    return xl_col_to_name(column)
 
 
-def _steps(each: Argument, most: int) -> np.ndarray:
+def _cell(column: int) -> str:
+    return _letters(column) + ROW
+
+
+def _is_site_index(column: str) -> bool:
+    return column.startswith("site_index")
+
+
+def _usual(argument: Argument) -> Any:
+    """Its example, as the formulas take it."""
+    return argument.classes.index(str(argument.example)) if argument.classes else argument.example
+
+
+def _round_values(argument: Argument, most: int) -> np.ndarray:
     from matplotlib.ticker import MaxNLocator
 
-    ticks = np.asarray(MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(*each.span)).round(10)
-    inside = ticks[(ticks >= each.span[0]) & (ticks <= each.span[1])]
-    return inside if len(inside) else np.array([each.example])
+    low, high = argument.span
+    ticks = np.asarray(MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high)).round(10)
+    inside = ticks[(ticks >= low) & (ticks <= high)]
+    return inside if len(inside) else np.array([argument.example])
 
 
 def _look_up(program: Program) -> pd.DataFrame:
     """The first number down the side. Across the top: a site's heights, else a class, else the outputs."""
-    usual = {
-        each.name: each.classes.index(str(each.example)) if each.classes else each.example for each in program.arguments
-    }
     down = next((each for each in program.arguments if not each.classes), program.arguments[0])
-    side = np.arange(len(down.classes)) if down.classes else _steps(down, 50)
-    (column, output), table = list(program.outputs.items())[-1], {down.column: down.classes or side}
-    across = (
-        program.arguments[-1]
-        if column.startswith("site_index")
-        else next((each for each in program.arguments if each.classes and each is not down), None)
-    )
+    side = np.arange(len(down.classes)) if down.classes else _round_values(down, LOOKUP_ROWS)
+    given = {each.name: _usual(each) for each in program.arguments} | {down.name: side}
+    table = {down.column: down.classes or side}
+    column, output = list(program.outputs.items())[-1]
+    classes = [each for each in program.arguments if each.classes and each is not down]
+    across = program.arguments[-1] if _is_site_index(column) else next(iter(classes), None)
     if across is None or (len(program.outputs) > 1 and across.classes):
-        values = program.evaluate(usual | {down.name: side})
-        table |= {column: np.broadcast_to(values[name], side.shape) for column, name in program.outputs.items()}
+        values = program.evaluate(given)
+        table |= {title: np.broadcast_to(values[name], side.shape) for title, name in program.outputs.items()}
     else:
-        for value in range(min(len(across.classes), 60)) if across.classes else _steps(across, LOOKUP_COLUMNS):
-            title = (
-                f"{column} at {across.column} {across.classes[int(value)] if across.classes else format(value, 'g')}"
-            )
-            table[title] = np.broadcast_to(
-                program.evaluate(usual | {down.name: side, across.name: value})[output], side.shape
-            )
+        for heading, value in _headings(across).items():
+            values = program.evaluate(given | {across.name: value})
+            table[f"{column} at {across.column} {heading}"] = np.broadcast_to(values[output], side.shape)
     return pd.DataFrame(table).round(4)
+
+
+def _headings(argument: Argument) -> dict[str, Any]:
+    """The values that go across the top of a look-up table, by how they are written."""
+    if argument.classes:
+        return {name: place for place, name in enumerate(argument.classes[:LOOKUP_CLASSES])}
+    return {f"{value:g}": value for value in _round_values(argument, LOOKUP_COLUMNS)}

@@ -2,10 +2,11 @@
 
 import copy
 import datetime
+import math
 import re
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,10 @@ _PLAIN = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]{1,3})?$")
 _EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$")  # 1,234: a decimal mark or a thousands mark
 _GROUPED = re.compile(r"([-+]?[1-9][0-9]{0,2}([ '’.,])[0-9]{3}(?:\2[0-9]{3})*)(?:(?!\2)([.,])([0-9]*))?$")
 _WITH_UNIT = re.compile(r"([-+]?[\d.,]+) ?([^\d.,\s].*)$")
-_GLANCE = 300
+_GLANCE = 300  # distinct texts, from which a column's kind is judged
+_NUMERIC_SHARE = 0.8  # of a column's filled cells; the rest are then typos
+_PLACEHOLDER_GAP = 3  # times the extreme of the other values
+_EXACT_INTEGERS = 2**53  # A float holds every whole number below this.
 _MOST_TIDIED = 20_000  # Tidying more distinct texts than this takes longer than reading the file.
 _UNCACHED = ("exact", "categorical", "codes", "_distinct", "decimal")
 
@@ -29,7 +33,9 @@ def _text(value: Any) -> str:
         text = value.strip()
         return text[1:] if text[:1] == "'" and text[1:].startswith(FORMULA_STARTS) else text
     if isinstance(value, float):
-        return "" if value != value else str(int(value)) if value.is_integer() and abs(value) < 1e18 else str(value)
+        if value.is_integer() and abs(value) < 1e18:
+            return str(int(value))
+        return "" if math.isnan(value) else str(value)
     if isinstance(value, datetime.datetime) and value is not pd.NaT and value.time() == datetime.time():
         return value.date().isoformat()
     return "" if value is None or value is pd.NA or value is pd.NaT else str(value)
@@ -48,6 +54,15 @@ def spell(text: str) -> tuple[str | None, str]:
     return None, ""
 
 
+class _Parsed(NamedTuple):
+    """A column's distinct texts, read as numbers."""
+
+    values: np.ndarray
+    is_typo: np.ndarray
+    respelled: dict[int, str]  # as Python writes them, by their places
+    ambiguous: str | None  # the first whose mark may be either a decimal or a thousands mark
+
+
 class Column:
     """Cells as codes into their distinct texts."""
 
@@ -63,7 +78,8 @@ class Column:
     def keep(self, rows: np.ndarray) -> None:
         """Drop all other rows, and the texts that only they held."""
         self.codes, used = pd.factorize(self.codes[rows])
-        texts, self._distinct = self.texts, self._distinct[used]
+        texts = self.texts
+        self._distinct = self._distinct[used]
         self._forget()
         self.texts = [texts[i] for i in used]
 
@@ -124,12 +140,14 @@ class Column:
     @cached_property
     def numeric(self) -> bool:
         """Whether it holds numbers, give or take a few typos."""
-        if self.exact or len(self.texts) > _GLANCE:
-            return self.exact or 5 * sum(number is None for number, _ in self._glance) <= len(self._glance)
+        if self.exact:
+            return True
+        if len(self.texts) > _GLANCE:
+            return sum(number is not None for number, _ in self._glance) >= _NUMERIC_SHARE * len(self._glance)
         counts = np.bincount(self.codes, minlength=len(self.texts))
         given = np.array([tidy(text) not in NO_NUMBER for text in self.texts], bool)
         good = np.array([spell(text)[0] is not None for text in self.texts], bool)
-        return bool(counts[good].sum() >= 0.8 * counts[given].sum())
+        return bool(counts[good].sum() >= _NUMERIC_SHARE * counts[given].sum())
 
     @property
     def is_whole(self) -> bool:
@@ -142,14 +160,16 @@ class Column:
         return bool(1 < self.codes.max() + 1 <= len(self.codes) / 2) and self.is_whole
 
     @cached_property
-    def _read(self) -> tuple[np.ndarray, np.ndarray, dict[int, str], str | None]:
-        """For each text its number and whether it is a typo; the texts respelled; one that is ambiguous."""
+    def _parsed(self) -> _Parsed:
         if self.exact:
             values = self._distinct.to_numpy(float, na_value=np.nan)
-            return np.where(np.isfinite(values), values, np.nan), np.zeros(len(values), bool), {}, None
-        mark = next(iter(self.marks)) if len(self.marks) == 1 else "" if self.marks else self.decimal
+            return _Parsed(_finite(values), is_typo=np.zeros(len(values), bool), respelled={}, ambiguous=None)
+        marks = self.marks or {self.decimal}
+        mark = next(iter(marks)) if len(marks) == 1 else ""
         values = np.full(len(self.texts), np.nan)
-        typo, respelled, unsure = np.zeros(len(values), bool), {}, None
+        typo = np.zeros(len(values), bool)
+        respelled = {}
+        unsure = None
         for i, (cell, text) in enumerate(zip(self._distinct.tolist(), self.texts, strict=True)):
             if (mark == "." or not isinstance(cell, str)) and text.isascii() and "_" not in text:
                 try:
@@ -167,35 +187,37 @@ class Column:
             values[i] = float(number)
             if number != text and (mark or proof != "?"):
                 respelled[i] = number
-        return np.where(np.isfinite(values), values, np.nan), typo, respelled, unsure
+        return _Parsed(_finite(values), is_typo=typo, respelled=respelled, ambiguous=unsure)
 
     @property
     def ambiguous(self) -> str | None:
-        return self._read[3]
+        return self._parsed.ambiguous
 
     @property
     def typos(self) -> np.ndarray:
-        return self._read[1][self.codes]
+        return self._parsed.is_typo[self.codes]
 
     @cached_property
     def _placeholders(self) -> np.ndarray:
         """Codes such as -9999 that stand far from every other value, so that they cannot be measurements."""
-        values = self._read[0]
+        values = self._parsed.values
         coded = np.isclose(values[:, None], WORDS["sentinels"], rtol=1e-7, atol=0).any(axis=1)
         rest = values[~coded & np.isfinite(values)]
-        return coded & ((values < 3 * rest.min(initial=-1)) | (values > 3 * rest.max(initial=0 if len(rest) else 999)))
+        far_below = values < _PLACEHOLDER_GAP * rest.min(initial=-1)
+        far_above = values > _PLACEHOLDER_GAP * rest.max(initial=0 if len(rest) else 999)
+        return coded & (far_below | far_above)
 
     @property
     def placeholders(self) -> np.ndarray:
         return self._placeholders[self.codes]
 
     def numbers(self) -> np.ndarray:
-        return np.where(self._placeholders, np.nan, self._read[0])[self.codes]
+        return np.where(self._placeholders, np.nan, self._parsed.values)[self.codes]
 
     @cached_property
     def labels(self) -> pd.Categorical:
         """Its values as they are compared, in sorted order; missing ones have code -1."""
-        respelled = self._read[2] if self.marks == {","} else {}
+        respelled = self._parsed.respelled if self.marks == {","} else {}
         names = [label(respelled.get(i, text)) for i, text in enumerate(self.texts)]
         used = np.bincount(self.codes, minlength=len(names)) > 0
         names = [name if used[i] and name not in ("-9999", "-999") else None for i, name in enumerate(names)]
@@ -221,7 +243,7 @@ class Column:
         """The cells as given, but with numbers spelled the plain way."""
         texts = self.texts
         if self.numeric and not self.exact and (self.decimal != "." or not _plain(texts)):
-            texts = [self._read[2].get(i, text) for i, text in enumerate(texts)]
+            texts = [self._parsed.respelled.get(i, text) for i, text in enumerate(texts)]
         codes, distinct = pd.factorize(np.array(texts, object))
         return pd.Categorical.from_codes(codes[self.codes], pd.Index(distinct, dtype=object), validate=False)
 
@@ -229,14 +251,22 @@ class Column:
         """The cells as numbers where that loses nothing, else as text. A typo stays, among its numbers."""
         texts = np.array([text or None for text in self.texts], object)
         if self.numeric and not any(re.match(r"0[0-9]|[0-9]{16}", text) for text in self.texts):
-            values, typo, _, unsure = self._read
+            values, typo, _, unsure = self._parsed
             known = values[np.isfinite(values)]
             if not unsure and not (identifier and (typo.any() or (known % 1).any())):
                 if typo.any():
                     return np.where(typo, texts, values.astype(object))[self.codes]
-                whole = len(known) == len(values) and not (known % 1).any() and np.abs(known).max(initial=0) < 2**53
+                whole = (
+                    len(known) == len(values)
+                    and not (known % 1).any()
+                    and np.abs(known).max(initial=0) < _EXACT_INTEGERS
+                )
                 return values.astype(np.int64 if whole else float)[self.codes]
         return pd.array(texts, dtype="str").take(self.codes)
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def _plain(texts: list[str]) -> bool:

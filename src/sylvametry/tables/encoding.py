@@ -11,7 +11,8 @@ ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
 # The library's usual limit of 0.2 takes short words among digits and commas for garble, and then finds nothing.
 # This one rules out only such text as UTF-16 read byte by byte, which scores 4.
 MOST_GARBLE = 3.0
-WORDS_SHOWN, WORDS_SEARCHED = 4, 200
+WORDS_SHOWN = 4
+WORDS_SEARCHED = 200
 
 
 def detected(data: bytes) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,9 @@ from .layout import find_header
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
 VECTORS = {".dbf", ".shp", ".gpkg", ".geojson", ".fgb", ".kml", ".json"}
 SEPARATORS = ",;\t|， "
-SAMPLE_ROWS = 200
+SAMPLE_ROWS = 200  # in which the header and the separator are sought
+SAMPLE_BYTES = 2_000_000
+MOSTLY_DISTINCT = 0.9  # of a column's cells
 
 Relevance = Callable[[list[str]], float]  # how well a row serves as the header
 
@@ -38,6 +40,15 @@ class Grid:
     separator: str = ""
     typed: bool = False  # the format keeps types, so it has no title, unit or totals rows
     remarks: list[Text] = field(default_factory=list)
+
+
+class _Sheet(NamedTuple):
+    """A sheet of a workbook that holds a table."""
+
+    name: str
+    page: Any
+    header_row: int
+    header: list[str]
 
 
 def read_grid(path: Path, relevance: Relevance, encoding: str | None, sheet: str | None) -> Grid:
@@ -100,9 +111,7 @@ def _sample(head: str, separator: str) -> list[list[str]]:
         return []
 
 
-def _delimited(data: bytes, lines: int, relevance: Relevance) -> Grid:
-    head = data[:2_000_000].decode(errors="ignore")
-
+def _find_separator(head: str, relevance: Relevance) -> str:
     def merit(separator: str) -> tuple[float, ...]:
         """The right separator gives known headers, and a header as wide as the rows below it."""
         rows = _sample(head, separator)
@@ -111,9 +120,14 @@ def _delimited(data: bytes, lines: int, relevance: Relevance) -> Grid:
             return (-1,)
         width = len(rows[top])
         alike = np.mean([len(row) == width for row in rows[top:] if row])
-        return (relevance(rows[top]), (width > 1) * round(alike, 1), separator != " ", width)
+        return (relevance(rows[top]), float(round(alike, 1)) if width > 1 else 0, separator != " ", width)
 
-    separator = max((s for s in SEPARATORS if s == "," or s in head), key=merit)
+    return max((each for each in SEPARATORS if each == "," or each in head), key=merit)
+
+
+def _delimited(data: bytes, lines: int, relevance: Relevance) -> Grid:
+    head = data[:SAMPLE_BYTES].decode(errors="ignore")
+    separator = _find_separator(head, relevance)
     rows = _sample(head, separator)
     top = find_header(rows, relevance)
     if top is None:
@@ -122,7 +136,8 @@ def _delimited(data: bytes, lines: int, relevance: Relevance) -> Grid:
     limits.within(width, limits.COLUMNS, say("columns"))
     limits.within(lines * width, limits.CELLS, say("cells"))
     if separator == "，":
-        data, separator = data.replace("，".encode(), b","), ","
+        data = data.replace("，".encode(), b",")
+        separator = ","
     try:
         body = pd.read_csv(
             io.BytesIO(data),
@@ -149,13 +164,13 @@ def _delimited(data: bytes, lines: int, relevance: Relevance) -> Grid:
     if len(spilled):
         message = "Row {row} has more cells than the header. Look for a stray separator, such as a decimal comma."
         raise DataError(say(message, row=top + 2 + int(spilled[0])))
-    return Grid(names, body.iloc[:, : len(names)], top + 2, separator)
+    return Grid(names, body.iloc[:, : len(names)], first_line=top + 2, separator=separator)
 
 
 def _quickest_type(sample: list[list[str]], column: int) -> str:
     """pandas codes a column of few distinct texts as it parses, but is slow to sort a great many."""
     cells = [row[column] for row in sample if column < len(row) and row[column]]
-    return "category" if len(set(cells)) <= 0.9 * len(cells) else "object"
+    return "category" if len(set(cells)) <= MOSTLY_DISTINCT * len(cells) else "object"
 
 
 def _workbook(path: Path, relevance: Relevance, sheet: str | None) -> Grid:
@@ -165,41 +180,46 @@ def _workbook(path: Path, relevance: Relevance, sheet: str | None) -> Grid:
         if zipfile.is_zipfile(path):
             _check_unpacked_size(path)
         with CalamineWorkbook.from_path(path) as book:
-            if sheet is not None and sheet not in book.sheet_names:
-                raise DataError(
-                    say(
-                        "{@sheet}: there is no {sheet!r}; found {found}.",
-                        sheet=sheet,
-                        found=listed(book.sheet_names),
-                    )
-                )
-            found = {}
-            for name in [sheet] if sheet else book.sheet_names:
-                page = book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() in (".xlsx", ".xlsm", ".xls"))
-                rows = [[str(cell) for cell in row] for row in page.to_python(skip_empty_area=False, nrows=SAMPLE_ROWS)]
-                top = find_header(rows, relevance)
-                if top is not None and len(rows) > top + 1:
-                    found[name] = (relevance(rows[top]), top, rows[top], page)
-            if not found:
-                raise DataError(say("The table is empty, or has no row of column names."))
-            best = [name for name in found if found[name][0] == max(entry[0] for entry in found.values())]
-            if len(best) > 1:
-                raise DataError(
-                    say(
-                        "Several sheets could hold the table: {found}. Choose one with {@sheet}.",
-                        found=listed(best),
-                    )
-                )
-            _, top, names, page = found[best[0]]
-            limits.within(len(names), limits.COLUMNS, say("columns"))
-            cells: Any = page.to_python(skip_empty_area=False)
-            for (first, column), (last, _) in page.merged_cell_ranges or []:
-                for row in cells[first + 1 : last + 1] if first > top and column < len(names) else []:
-                    row[column] = cells[first][column]  # A plot number merged down its trees belongs to each.
-            remarks = [say("Read sheet {sheet!r}.", sheet=best[0])] if len(book.sheet_names) > 1 else []
+            has_merged_cells = path.suffix.lower() in (".xlsx", ".xlsm", ".xls")
+            chosen = _choose_sheet(book, sheet, relevance, has_merged_cells)
+            limits.within(len(chosen.header), limits.COLUMNS, say("columns"))
+            body = _sheet_body(chosen)
+            remarks = [say("Read sheet {sheet!r}.", sheet=chosen.name)] if len(book.sheet_names) > 1 else []
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise unreadable(path, error) from error
-    return Grid(names, pd.DataFrame(cells[top + 1 :], dtype=object), top + 2, remarks=remarks)
+    return Grid(chosen.header, body, first_line=chosen.header_row + 2, remarks=remarks)
+
+
+def _choose_sheet(book: Any, given: str | None, relevance: Relevance, has_merged_cells: bool) -> _Sheet:
+    """The sheet that was named, or else the one whose header serves best."""
+    if given is not None and given not in book.sheet_names:
+        message = "{@sheet}: there is no {sheet!r}; found {found}."
+        raise DataError(say(message, sheet=given, found=listed(book.sheet_names)))
+    sheets = []
+    for name in [given] if given else book.sheet_names:
+        page = book.get_sheet_by_name(name, load_merged_cells=has_merged_cells)
+        rows = [[str(cell) for cell in row] for row in page.to_python(skip_empty_area=False, nrows=SAMPLE_ROWS)]
+        top = find_header(rows, relevance)
+        if top is not None and len(rows) > top + 1:
+            sheets.append(_Sheet(name=name, page=page, header_row=top, header=rows[top]))
+    if not sheets:
+        raise DataError(say("The table is empty, or has no row of column names."))
+    highest = max(relevance(sheet.header) for sheet in sheets)
+    best = [sheet for sheet in sheets if relevance(sheet.header) == highest]
+    if len(best) > 1:
+        message = "Several sheets could hold the table: {found}. Choose one with {@sheet}."
+        raise DataError(say(message, found=listed([sheet.name for sheet in best])))
+    return best[0]
+
+
+def _sheet_body(sheet: _Sheet) -> pd.DataFrame:
+    """The cells below the header. A plot number that is merged down its trees belongs to each."""
+    cells = sheet.page.to_python(skip_empty_area=False)
+    for (first, column), (last, _) in sheet.page.merged_cell_ranges or []:
+        if first > sheet.header_row and column < len(sheet.header):
+            for row in cells[first + 1 : last + 1]:
+                row[column] = cells[first][column]
+    return pd.DataFrame(cells[sheet.header_row + 1 :], dtype=object)
 
 
 def _check_unpacked_size(path: Path) -> None:

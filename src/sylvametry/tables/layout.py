@@ -9,7 +9,11 @@ from .cells import Column
 from .units import unit_named
 from .words import MISSING, WORDS, tidy
 
-HEADER_SEARCH = 60
+HEADER_SEARCH = 60  # rows
+LEAST_HEADER_FILL = 0.6  # of the usual row's cells; a title has fewer
+LABEL_COLUMNS = 4  # the first ones, in which a total's label may stand
+MOST_TOTALS = 3  # rows. In a column of words, more with that label are a class.
+LONGEST_NAME = 12  # characters. A longer text alone in its row is a remark.
 _NUMBER = re.compile(r"[-+]?[\d.,]+$")
 _TOTAL = re.compile(rf"({'|'.join(WORDS['totals'])})( ?[:(].*)?$")
 
@@ -21,7 +25,9 @@ def find_header(rows: list[list[str]], relevance: Callable[[list[str]], float]) 
     wordy = [
         i
         for i, row in enumerate(filled[:HEADER_SEARCH])
-        if row and len(row) >= 0.6 * usual and 2 * sum(bool(_NUMBER.match(cell)) for cell in row) <= len(row)
+        if row
+        and len(row) >= LEAST_HEADER_FILL * usual
+        and 2 * sum(bool(_NUMBER.match(cell)) for cell in row) <= len(row)
     ]
     if not wordy:
         return None
@@ -52,23 +58,25 @@ def other_rows(
     aside = np.asarray((2 * repeats > len(parts)) & (2 * repeats > filled))
     # A total's label is the first thing in its row, and no class has that name throughout.
     first = np.ones(len(aside), bool)
-    for name, column in list(columns.items())[:4]:
+    for name, column in list(columns.items())[:LABEL_COLUMNS]:
         if not first.any():
             break
         word = first & column.where(lambda text: not text[:1].isdigit() and bool(_TOTAL.match(tidy(text))), exact=True)
-        if column.numeric or is_identifier(name) or word.sum() <= 3:
+        if column.numeric or is_identifier(name) or word.sum() <= MOST_TOTALS:
             aside |= word
         first &= column.holds("")
     for name in subjects:
         aside |= columns[name].where(_labels_a_total, exact=True)
     if len(parts) > 2:
         start = parts[0]
-        remark = (filled == 1) & start.where(
-            lambda text: text.startswith(("#", "```")) or len(text) > 12 or ":" in text or "：" in text, exact=True
-        )
+        remark = (filled == 1) & start.where(_reads_as_remark, exact=True)
         last = np.flatnonzero(filled > 1).max(initial=-1)
         aside |= remark & ((np.arange(len(aside)) > last) | start.where(lambda text: text.startswith("#"), exact=True))
     return np.asarray(filled == 0), aside
+
+
+def _reads_as_remark(text: str) -> bool:
+    return text.startswith(("#", "```")) or len(text) > LONGEST_NAME or ":" in text or "：" in text
 
 
 def _labels_a_total(text: str) -> bool:

@@ -12,19 +12,14 @@ CLASSES = 1_000
 SPECIES = 10_000
 MODEL_BYTES = 1_000_000_000
 # Tables of measurements shrink about tenfold. Past this ratio and size, an archive is not one.
-PACKING_RATIO, PACKING_FLOOR = 200, 50_000_000
+PACKING_RATIO = 200
+PACKING_FLOOR = 50_000_000
 
 
 def within(count: int, limit: int, what: Text) -> None:
     if count > limit:
-        raise DataError(
-            say(
-                "Too many {what}: {count:,}, where the limit is {limit:,}.",
-                what=what,
-                count=count,
-                limit=limit,
-            )
-        )
+        message = "Too many {what}: {count:,}, where the limit is {limit:,}."
+        raise DataError(say(message, what=what, count=count, limit=limit))
 
 
 def unpacked_within(size: int, packed: int) -> None:

@@ -22,7 +22,8 @@ from ..work import monitor
 from .manifest import MANIFEST, Manifest, Written, checksum, read_manifest, write_manifest
 
 LOCK = ".sylvametry.lock"
-FOLDER_STAGE, FILE_STAGE = ".sylvametry-new-", ".sylvametry-file-"
+FOLDER_STAGE = ".sylvametry-new-"
+FILE_STAGE = ".sylvametry-file-"
 ASIDE = ".sylvametry-old"  # holds the earlier files during a swap
 IN_THE_WAY = ".kept"  # within ASIDE: those of them that must outlive the swap
 INCOMING = "incoming"  # within ASIDE: the record of the new files, made once all the earlier ones are out

@@ -1,7 +1,7 @@
 """Write tables that open legibly in Excel, and in which text stays text."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,9 @@ from .cells import FORMULA_STARTS, spell
 DIGITS = 10
 ROWS_AT_ONCE = 200_000
 SHEET_ROWS = 1_048_575  # Excel's limit, less the row of headings
+LONGEST_SHEET_NAME = 31  # Excel's limit
+LARGEST_SHOWN_WHOLE = 1e11  # From twelve digits on, Excel would show a plot's number with an exponent.
+LARGEST_PLAIN_REPR = 1e16  # From here on, `repr` writes an exponent and no ".0".
 
 
 def check_length(rows: int, path: Path) -> None:
@@ -55,15 +58,18 @@ def _cell(text: str) -> str:
     return text
 
 
-def _formatter(column: pd.Series) -> Any:
-    """A function from a slice of rows to their texts. Each distinct value is formatted once."""
+def _formatter(column: pd.Series) -> Callable[[slice], list[str]]:
+    """A function from a slice of rows to their texts.
+
+    Each distinct value is formatted once, which is why this is faster than `DataFrame.to_csv`.
+    """
     if column.dtype.kind == "f":
         values = column.to_numpy(float, na_value=np.nan)
 
         def numbers(rows: slice) -> list[str]:
             codes, distinct = pd.factorize(values[rows])
             texts = np.array([*map(repr, distinct.tolist()), ""], object)
-            whole = np.flatnonzero((distinct == np.round(distinct)) & (np.abs(distinct) < 1e16))
+            whole = np.flatnonzero((distinct == np.round(distinct)) & (np.abs(distinct) < LARGEST_PLAIN_REPR))
             texts[whole] = [text[:-2] for text in texts[whole]]
             return texts[codes].tolist()
 
@@ -91,7 +97,7 @@ def workbook(path: Path) -> Iterator[Any]:
 
 
 def write_sheet(book: Any, name: str, frame: pd.DataFrame) -> None:
-    sheet = book.add_worksheet(name[:31])
+    sheet = book.add_worksheet(name[:LONGEST_SHEET_NAME])
     # xlsxwriter would take `{=...}` for an array formula.
     sheet.add_write_handler(str, lambda page, *cell: page.write_string(*cell))
     sheet.write_row(0, 0, [str(name) for name in frame.columns], book.add_format({"bold": True}))
@@ -99,9 +105,10 @@ def write_sheet(book: Any, name: str, frame: pd.DataFrame) -> None:
     for i, title in enumerate(frame.columns):
         column = frame.iloc[:, i]
         cells = column.astype(object).where(column.notna(), None).tolist()
-        plain = [
-            c if c is None or isinstance(c, float | str) or (isinstance(c, int) and abs(c) < 1e11) else str(c)
-            for c in cells
-        ]
-        sheet.write_column(1, i, plain)
+        sheet.write_column(1, i, [_sheet_value(cell) for cell in cells])
         sheet.set_column(i, i, max(11, len(str(title)) + 3))
+
+
+def _sheet_value(cell: Any) -> Any:
+    is_short_whole = isinstance(cell, int) and abs(cell) < LARGEST_SHOWN_WHOLE
+    return cell if cell is None or isinstance(cell, float | str) or is_short_whole else str(cell)
