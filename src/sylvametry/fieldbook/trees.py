@@ -41,10 +41,12 @@ class TreeList:
     gaps: Gaps
 
 
-def read_trees(book: Fieldbook, given: TreeReading, trained: TreeColumns | None = None) -> TreeList:
+def read_trees(
+    book: Fieldbook, given: TreeReading, trained: TreeColumns | None = None, *, needs_height: bool = True
+) -> TreeList:
     """With `trained`, the table is one to apply a model to: it needs no heights, and will not be summed."""
     settings = trained.carried(book, given) if trained else given
-    sizes = find_sizes(book, settings, needs_height=trained is None)
+    sizes = find_sizes(book, settings, needs_height=needs_height and trained is None)
     species = book.find(settings.species, "species", "species")
     book.account.chose(say("species"), species)
     placing = place_trees(book, settings)
