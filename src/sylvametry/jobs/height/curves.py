@@ -1,67 +1,45 @@
 """Fitted height curves. Each gives a tree's level and shape, which `effects` shifts to suit its plot."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ...fieldbook.dimensions import BREAST_HEIGHT
 from ...learners.forms import Network
-from ...saved import Saved, require
-from .effects import Cells, Effects, Spread, calibrate, cells_of, expected, lift_to_mean
+from ...saved import KEY, Saved, require
+from .effects import Cells, LogCurve, Variances
+from .equations import EQUATIONS
 from .trees import SIZE, Trees
 
 BUMPS = np.arange(-2.0, 3.0)  # centres of the smooth terms, in standard deviations
-SPECIES_TERMS = 3
-LEAST_BEND = 0.01
-LEAST_ABOVE, MOST_ABOVE = 1e-3, 400.0
+LEAST_BEND = 0.01  # The Korf curve divides by its bend.
+BEND_ROUNDING = 0.04  # rounds off the corner of max(c, 0), within about its square root of zero
+LARGEST_LOG_SLOPE = 1.0  # Height then grows as diameter to the power e, faster than any tree's does.
+LARGEST_EXPONENT = 30  # keeps exp() finite for the thinnest trees
+# An equation or a network may give anything far from its data. These bounds [m] keep its logarithm finite.
+LEAST_ABOVE = 1e-3
+MOST_ABOVE = 400.0
 
 
-class Equation(NamedTuple):
-    """Height above breast height [m] from diameter d [cm], dominant height t [m] and parameters."""
-
-    function: Callable[..., np.ndarray]
-    text: str
-
-
-# With positive parameters, each of these rises with diameter from zero.
-CLASSICAL = {
-    "naslund": Equation(lambda d, t, a, b: (d / (a + b * d)) ** 2, "d² / (a + b·d)²"),
-    "curtis": Equation(lambda d, t, a, b: a * (d / (1 + d)) ** b, "a·(d / (1 + d))^b"),
-    "michailoff": Equation(lambda d, t, a, b: a * np.e ** (-b / d), "a·exp(−b / d)"),
-    "wykoff": Equation(lambda d, t, a, b: a * np.e ** (-b / (d + 1)), "a·exp(−b / (d + 1))"),
-    "power": Equation(lambda d, t, a, b: a * d**b, "a·d^b"),
-    "chapman-richards": Equation(lambda d, t, a, b, c: a * (1 - np.e ** (-b * d)) ** c, "a·(1 − exp(−b·d))^c"),
-    "weibull": Equation(lambda d, t, a, b, c: a * (1 - np.e ** (-b * d**c)), "a·(1 − exp(−b·d^c))"),
-    "korf": Equation(lambda d, t, a, b, c: a * np.e ** (-b * d**-c), "a·exp(−b·d^−c)"),
-}
-# The paper's two equations. As printed, the second seems to lack a factor d, so both forms are here.
-TRADITIONAL = {
-    "traditional-1": Equation(lambda d, t, a, b, c: a * d**b * np.e ** (-c / t), "a·d^b·exp(−c / Ht)"),
-    "traditional-2": Equation(lambda d, t, a, b, c: (a + b * t) * d / (c + d), "(a + b·Ht)·d / (c + d)"),
-    "traditional-2-printed": Equation(lambda d, t, a, b, c: (a + b * t) / (c + d), "(a + b·Ht) / (c + d)"),
-}
-EQUATIONS = CLASSICAL | TRADITIONAL
-
-
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class Curve(Saved):
-    spread: Spread
+    variances: Variances = field(metadata={KEY: "spread"})
     # The rises in level that make it a mean: on a plot with no heights, and on one with some.
-    bare_lift: float = field(default=0.0, kw_only=True)
-    calibrated_lift: float = field(default=0.0, kw_only=True)
+    bare_lift: float = 0.0
+    calibrated_lift: float = 0.0
     # The columns of `Trees.stands` that it takes although they were made from the measured heights.
-    of_heights: list[int] = field(default_factory=list, kw_only=True)
+    of_heights: list[int] = field(default_factory=list)
 
     def serves(self, stands: np.ndarray) -> np.ndarray:
-        """The units that have all that this curve needs."""
+        """The visits that have all that this curve needs."""
         return np.ones(len(stands), bool)
 
-    def terms(self, trees: Trees, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+    def log_curve(self, trees: Trees, cells: Cells) -> LogCurve:
         raise NotImplementedError
 
-    def doubt(self, species: np.ndarray) -> np.ndarray | float:
+    def species_variance(self, species: np.ndarray) -> np.ndarray | float:
+        """Of the level of each of these species' curves."""
         return 0.0
 
     @property
@@ -73,7 +51,7 @@ class Curve(Saved):
 AnyCurve = TypeVar("AnyCurve", bound=Curve)
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class StandTerms(Saved, tag="StandTerms"):
     """Stand statistics as terms: 1, each number, smooth bumps along each, one interaction, the classes."""
 
@@ -87,6 +65,10 @@ class StandTerms(Saved, tag="StandTerms"):
     classes: list[int]
     class_counts: list[int]
 
+    @property
+    def has_size(self) -> bool:
+        return self.numbers[:1] == [SIZE]
+
     def held(self, stands: np.ndarray) -> np.ndarray:
         """The numbers, kept within their training range."""
         values = stands[:, self.numbers].clip(self.low, self.high)
@@ -95,30 +77,47 @@ class StandTerms(Saved, tag="StandTerms"):
 
     def matrix(self, stands: np.ndarray) -> np.ndarray:
         z = (self.held(stands) - self.centre) / self.scale
-        parts = [np.ones(len(z)), z, *self.smooth_terms(list(z.T))]
-        parts += [stands[:, [c]] == np.arange(n) for c, n in zip(self.classes, self.class_counts, strict=True)]
-        return np.column_stack(parts)
+        classes = zip(self.classes, self.class_counts, strict=True)
+        dummies = [stands[:, [column]] == np.arange(count) for column, count in classes]
+        return np.column_stack([np.ones(len(z)), z, *self.smooth_terms(list(z.T)), *dummies])
 
     def smooth_terms(self, z: list[np.ndarray]) -> list[np.ndarray]:
-        bumps = [np.exp(-0.5 * (each - centre) ** 2) for each in z for centre in BUMPS]
-        return bumps + [2 * np.tanh(z[0] / 2) * np.tanh(each / 2) for each in z[1:2]] if self.smooth else []
+        if not self.smooth:
+            return []
+        terms = [np.exp(-0.5 * (each - centre) ** 2) for each in z for centre in BUMPS]
+        if len(z) > 1:
+            terms.append(2 * np.tanh(z[0] / 2) * np.tanh(z[1] / 2))
+        return terms
+
+    def log_reference(self, stands: np.ndarray, otherwise: float) -> np.ndarray:
+        """The log of each visit's d₀: its own SIZE, if that is among the numbers."""
+        return self.held(stands)[:, 0] if self.has_size else np.full(len(stands), otherwise)
 
 
-@dataclass
+class KorfParameters(NamedTuple):
+    """Of each cell, on the scales on which they are linear in the coefficients."""
+
+    level: np.ndarray
+    log_slope: np.ndarray
+    raw_bend: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True)
 class StandCurve(Curve, tag="StandCurve"):
     """h = 1.3 + exp(a + exp(b)·(1 − (d / d₀)^−c) / c), a Korf curve about the stand's own diameter d₀.
 
-    a, b and c are smooth in the stand's statistics, and differ by species.
+    The level a, the log slope b and the bend c are smooth in the stand's statistics, and differ by species.
     """
 
     stand: StandTerms
     reference: float  # log d₀, for a curve without diameter statistics
-    shared: np.ndarray  # 3 by terms
-    own: np.ndarray  # species (the last is an unknown one) by 3 by the first few terms
-    species_doubt: np.ndarray
+    shared: np.ndarray  # coefficients: a, b and c by terms
+    own: np.ndarray  # species (the last is an unknown one) by a, b and c by the first few terms
+    level_variances: np.ndarray = field(metadata={KEY: "species_doubt"})  # of each species
 
     def __post_init__(self) -> None:
-        require(len(self.shared) == self.own.shape[1] == 3 and len(self.own) == len(self.species_doubt))
+        require(len(self.shared) == self.own.shape[1] == len(KorfParameters._fields))
+        require(len(self.own) == len(self.level_variances))
 
     def serves(self, stands: np.ndarray) -> np.ndarray:
         return np.isfinite(stands[:, self.stand.numbers]).all(axis=1)
@@ -127,38 +126,45 @@ class StandCurve(Curve, tag="StandCurve"):
     def columns(self) -> list[int]:
         return self.stand.numbers
 
-    def log_reference(self, stands: np.ndarray) -> np.ndarray:
-        own = self.stand.numbers[:1] == [SIZE]
-        return self.stand.held(stands)[:, 0] if own else np.full(len(stands), self.reference)
+    def log_curve(self, trees: Trees, cells: Cells) -> LogCurve:
+        korf = cell_parameters(self.shared, self.own, self.stand.matrix(trees.stands), cells)
+        x = np.log(trees.dbh) - self.stand.log_reference(trees.stands, self.reference)[trees.visit]
+        shape = korf_shape(x, slope_of(korf.log_slope)[cells.of_tree], bend_of(korf.raw_bend)[cells.of_tree])
+        return LogCurve(level=korf.level[cells.of_tree], shape=shape)
 
-    def terms(self, trees: Trees, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
-        a, b, c = cell_parameters(self.shared, self.own, self.stand.matrix(trees.stands), cells)
-        x = np.log(trees.dbh) - self.log_reference(trees.stands)[trees.unit]
-        return a[cells.of_tree], korf_shape(x, steepness(b)[cells.of_tree], bend(c)[cells.of_tree])
-
-    def doubt(self, species: np.ndarray) -> np.ndarray:
-        return self.species_doubt[species]
+    def species_variance(self, species: np.ndarray) -> np.ndarray:
+        return self.level_variances[species]
 
 
-def cell_parameters(shared: np.ndarray, own: np.ndarray, terms: np.ndarray, cells: Cells) -> np.ndarray:
-    first = terms[cells.unit, : own.shape[2]]
-    return (shared @ terms.T)[:, cells.unit] + np.einsum("ckt,ct->kc", own[cells.species], first)
+def cell_parameters(shared: np.ndarray, own: np.ndarray, terms: np.ndarray, cells: Cells) -> KorfParameters:
+    return KorfParameters(*cell_values(shared, own, terms, cells))
 
 
-def steepness(b: np.ndarray) -> np.ndarray:
-    return np.exp(np.minimum(b, 1.0))
+def cell_values(shared: np.ndarray, own: np.ndarray, terms: np.ndarray, cells: Cells) -> np.ndarray:
+    """The coefficients times each cell's terms: a, b and c by cells."""
+    first = terms[cells.visit, : own.shape[2]]
+    return (shared @ terms.T)[:, cells.visit] + np.einsum("ckt,ct->kc", own[cells.species], first)
 
 
-def bend(c: np.ndarray) -> np.ndarray:
-    """Positive and close to c, so that no curve turns upward without end."""
-    return LEAST_BEND + (c + np.sqrt(c * c + 0.04)) / 2
+def slope_of(log_slope: np.ndarray) -> np.ndarray:
+    return np.exp(np.minimum(log_slope, LARGEST_LOG_SLOPE))
 
 
-def korf_shape(x: np.ndarray, steep: np.ndarray, c: np.ndarray) -> np.ndarray:
-    return steep * (1 - np.exp(np.minimum(-c * x, 30))) / c
+def bend_of(raw: np.ndarray) -> np.ndarray:
+    """Positive and close to `raw`, so that no curve turns upward without end."""
+    return LEAST_BEND + (raw + np.sqrt(raw * raw + BEND_ROUNDING)) / 2
 
 
-@dataclass
+def bend_derivative(raw: np.ndarray) -> np.ndarray:
+    return (bend_of(raw) - LEAST_BEND) / np.sqrt(raw * raw + BEND_ROUNDING)
+
+
+def korf_shape(x: np.ndarray, slope: np.ndarray, bend: np.ndarray) -> np.ndarray:
+    """The rise in log height from d₀, where x is log(d / d₀)."""
+    return slope * (1 - np.exp(np.minimum(-bend * x, LARGEST_EXPONENT))) / bend
+
+
+@dataclass(frozen=True, kw_only=True)
 class Dominant(Saved, tag="Dominant"):
     """Where the paper's dominant height comes from: a column, the measured heights, or else diameters."""
 
@@ -168,23 +174,31 @@ class Dominant(Saved, tag="Dominant"):
     low: float
     high: float
 
-    def known(self, trees: Trees) -> np.ndarray:
-        given = np.nan if self.column is None else trees.stands[:, self.column]
-        return np.where(np.isfinite(given), given, trees.measured_top())
-
     def of(self, trees: Trees) -> np.ndarray:
-        guess = np.nan_to_num(np.exp(self.line[0] + self.line[1] * trees.stands[:, SIZE]), nan=self.usual)
-        known = self.known(trees)
+        intercept, slope = self.line
+        guess = np.nan_to_num(np.exp(intercept + slope * trees.stands[:, SIZE]), nan=self.usual)
+        known = known_dominant_height(trees, self.column)
         return np.where(np.isfinite(known), known, guess.clip(self.low, self.high))
 
 
-@dataclass
+def known_dominant_height(trees: Trees, column: int | None) -> np.ndarray:
+    """Each visit's, from a column of its stands or else from its measured heights."""
+    given = np.nan if column is None else trees.stands[:, column]
+    return np.where(np.isfinite(given), given, trees.measured_top())
+
+
+def dominant_height_of_trees(trees: Trees, dominant: Dominant | None) -> np.ndarray:
+    """That of each tree's plot; or ones, for a curve that takes none."""
+    return dominant.of(trees)[trees.visit] if dominant else np.ones(len(trees))
+
+
+@dataclass(frozen=True, kw_only=True)
 class SpeciesCurves(Curve):
     """A curve of its own for each common species, and one for all the others."""
 
-    which: np.ndarray  # each species' curve; the last entry is for an unknown species
+    curve_of: np.ndarray = field(metadata={KEY: "which"})  # each species; the last entry is for an unknown one
     dominant: Dominant | None
-    reference: float
+    reference: float  # the diameter [cm] about which a plot's effect turns the curve
 
     @property
     def columns(self) -> list[int]:
@@ -193,94 +207,47 @@ class SpeciesCurves(Curve):
     def above(self, curve: int, dbh: np.ndarray, top: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def terms(self, trees: Trees, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
-        top = self.dominant.of(trees)[trees.unit] if self.dominant else np.ones(len(trees.dbh))
-        which, (level, value) = self.which[trees.species], np.empty((2, len(top)))
-        for curve in np.unique(which):
-            rows = np.flatnonzero(which == curve)
+    def log_curve(self, trees: Trees, cells: Cells) -> LogCurve:
+        top = dominant_height_of_trees(trees, self.dominant)
+        curve_of_tree = self.curve_of[trees.species]
+        at_reference = np.empty(len(trees))
+        at_own_size = np.empty(len(trees))
+        for curve in np.unique(curve_of_tree):
+            rows = np.flatnonzero(curve_of_tree == curve)
             with np.errstate(all="ignore"):
-                value[rows] = self.above(curve, trees.dbh[rows], top[rows])
-                level[rows] = self.above(curve, np.array([self.reference]), top[rows[:1]])
-        level, value = (np.log(np.fmax(part, LEAST_ABOVE).clip(max=MOST_ABOVE)) for part in (level, value))
-        return level, value - level
+                at_own_size[rows] = self.above(curve, trees.dbh[rows], top[rows])
+                at_reference[rows] = self.above(curve, np.array([self.reference]), top[rows[:1]])
+        level = _bounded_log(at_reference)
+        return LogCurve(level=level, shape=_bounded_log(at_own_size) - level)
 
 
-@dataclass
+def _bounded_log(above: np.ndarray) -> np.ndarray:
+    return np.log(np.fmax(above, LEAST_ABOVE).clip(max=MOST_ABOVE))
+
+
+def dominant_of(curve: Curve) -> Dominant | None:
+    """Only the paper's curves take a dominant height. They lean on it, and are not calibrated."""
+    return curve.dominant if isinstance(curve, SpeciesCurves) else None
+
+
+@dataclass(frozen=True, kw_only=True)
 class EquationCurves(SpeciesCurves, tag="EquationCurves"):
     equation: str
-    parameters: np.ndarray
+    parameters: np.ndarray  # a row for each curve
 
     def __post_init__(self) -> None:
-        require(self.equation in EQUATIONS and self.which.max() < len(self.parameters))
+        require(self.equation in EQUATIONS and self.curve_of.max() < len(self.parameters))
 
     def above(self, curve: int, dbh: np.ndarray, top: np.ndarray) -> np.ndarray:
-        return EQUATIONS[self.equation].function(dbh, top, *self.parameters[curve])
+        return EQUATIONS[self.equation].above(dbh, top, self.parameters[curve])
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class NetworkCurves(SpeciesCurves, tag="NetworkCurves"):
     networks: list[Network]
 
     def __post_init__(self) -> None:
-        require(self.which.max() < len(self.networks))
+        require(self.curve_of.max() < len(self.networks))
 
     def above(self, curve: int, dbh: np.ndarray, top: np.ndarray) -> np.ndarray:
         return self.networks[curve].predict(np.column_stack([dbh, top])) - BREAST_HEIGHT
-
-
-def serving(curves: list[Curve], stands: np.ndarray) -> np.ndarray:
-    """For each unit, the first curve that can serve it. The last curve serves all."""
-    return np.argmax([curve.serves(stands) for curve in curves], axis=0)
-
-
-def as_used(curves: list[Curve], trees: Trees) -> np.ndarray:
-    """The stands, with columns that were made from heights left blank wherever those heights can speak for themselves.
-
-    The paper's curves are not calibrated, and so keep theirs.
-    """
-    columns = [column for curve in curves if curve.spread.calibrates for column in curve.of_heights]
-    return trees.without(columns, trees.has_heights()).stands if columns else trees.stands
-
-
-def with_lifts(curve: AnyCurve, trees: Trees, effects: Effects | None = None) -> AnyCurve:
-    """The curve, raised or lowered to be the mean of these measured trees, whose `effects` may be at hand."""
-    cells = cells_of(trees.unit, trees.species, len(trees.stands))
-    level, shape = curve.terms(trees, cells)
-    above, spread, doubt = trees.height - BREAST_HEIGHT, curve.spread, curve.doubt(cells.species)
-    bare, _ = calibrate(level, shape, np.full(len(above), np.nan), cells, spread, doubt)
-    effects = effects or calibrate(level, shape, above, cells, spread, doubt)[0]
-    # The trees of one plot share its level, so a plot with many counts for little more than one with few.
-    trees_like_a_plot = spread.of_tree(above.mean()) / above.mean() ** 2 / spread.plot[0, 0]
-    weight = 1 / (np.bincount(trees.unit)[trees.unit] + trees_like_a_plot)
-    return replace(
-        curve,
-        bare_lift=lift_to_mean(level, shape, above, bare.state(cells), spread, weight),
-        calibrated_lift=lift_to_mean(level, shape, above, effects.state(cells), spread, np.ones(len(above))),
-    )
-
-
-def heights(curves: list[Curve], trees: Trees, recalled: np.ndarray | None = None) -> np.ndarray:
-    """Each tree's expected height and its standard deviation, then its cell's two shifts and their covariance.
-
-    Each plot is calibrated to its measured heights, except for trees whose last five values are `recalled`.
-    """
-    out, choice = np.empty((7, len(trees.dbh))), serving(curves, as_used(curves, trees))[trees.unit]
-    for index, curve in enumerate(curves):
-        rows = np.flatnonzero(choice == index)
-        if not len(rows):
-            continue
-        part = trees if len(rows) == len(choice) else trees.take(rows)
-        cells = cells_of(part.unit, part.species, len(part.stands))
-        level, shape = curve.terms(part, cells)
-        above = part.height - BREAST_HEIGHT if curve.spread.calibrates else np.full(len(rows), np.nan)
-        effects, _ = calibrate(level, shape, above, cells, curve.spread, curve.doubt(cells.species))
-        state = effects.state(cells)
-        is_calibrated = part.has_heights()[part.unit] & curve.spread.calibrates
-        state[0] += np.where(is_calibrated, curve.calibrated_lift, curve.bare_lift)
-        if recalled is not None:
-            state = np.where(np.isnan(recalled[:, rows]), state, recalled[:, rows])
-        fitted, variance = expected(level, shape, state, curve.spread)
-        out[0, rows] = BREAST_HEIGHT + fitted
-        out[1, rows] = np.sqrt(variance)
-        out[2:, rows] = state
-    return out

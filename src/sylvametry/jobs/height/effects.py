@@ -1,203 +1,348 @@
-"""Plot and species-within-plot effects, estimated from the heights measured on each plot.
+"""Random effects of plots, and of species within a plot, estimated from the heights measured there.
 
-A *unit* is one visit to one plot, and a *cell* is one species within it. A unit shifts its curve's
-level and slope; a cell shifts the level again. The estimates are best linear unbiased predictions.
+A *cell* is one species at one visit to a plot. A visit shifts its curve's level and slope; a cell shifts the level
+again. The estimates are best linear unbiased predictions. `above` is always a height above breast height, in metres.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ...saved import Saved, require
+from ...saved import KEY, Saved, require
 
-TAIL = 10  # Errors follow Student's t with these degrees of freedom, so that one typo cannot bend a curve.
-STEPS, PLAIN_STEPS = 7, 2
-LARGEST_SHIFT = 1.5
+T_FREEDOM = 10  # Errors follow Student's t with these degrees of freedom, so that one typo cannot bend a curve.
+STEPS = 7  # of Gauss-Newton, for a plot's effects
+LEARNING_STEPS = 5  # more, where their variances are estimated too
+PLAIN_STEPS = 2  # by plain least squares, since far from the solution every tree looks like an outlier
+EM_ROUNDS = 3  # for the variances, in each step
+LARGEST_SHIFT = 1.5  # on the log scale: a factor of 4.5
+LARGEST_LOG_HEIGHT = 6  # 400 m: beyond any tree, and far short of an overflow
 FAR = 5  # standard deviations from the curve at which a measured height is queried
-# What plots are like before any is seen, and how many plots that belief is worth.
-USUAL_PLOT, USUAL_CELL, BELIEF = np.diag([0.015, 0.04]), 0.002, 2
+
+# The prior: what the variances are like before any plot is seen, and how much that counts.
+USUAL_PLOT_COVARIANCE = np.diag([0.015, 0.04])
+USUAL_CELL_VARIANCE = 0.002
+USUAL_RESIDUAL_SHARE = 0.02  # a tree's variance over its squared height: a scatter of 14%
+PRIOR_PLOTS = 2
+POWER_DAMPING = 3  # added to the sum of squares that divides the power's step, for trees of much the same height
+LARGEST_POWER = 2  # a constant coefficient of variation
+LEAST_SQUARE = 1e-6  # m², so that an exact fit still has a variance
+NIL = 1e-12  # scales the variances of a curve that has no plot effects
+
+# The first variables of `cross_products` are the height's derivatives by these effects. The last is the residual.
+LEVEL = 0
+SLOPE = 1
+RESIDUAL = -1
 
 
 class Cells(NamedTuple):
     of_tree: np.ndarray
-    unit: np.ndarray  # of each cell, ascending
+    visit: np.ndarray  # of each cell, ascending
     species: np.ndarray  # of each cell; -1 where the model does not know it
-    units: int
+    visits: int
 
 
-def cells_of(unit: np.ndarray, species: np.ndarray, units: int) -> Cells:
+def cells_of(visit: np.ndarray, species: np.ndarray, visits: int) -> Cells:
     span = int(species.max(initial=0)) + 2
-    keys, of_tree = np.unique(unit * span + species + 1, return_inverse=True)
-    return Cells(of_tree, keys // span, keys % span - 1, units)
+    keys, of_tree = np.unique(visit * span + species + 1, return_inverse=True)
+    return Cells(of_tree=of_tree, visit=keys // span, species=keys % span - 1, visits=visits)
 
 
-@dataclass
-class Spread(Saved, tag="Spread"):
-    """How much plots, species within a plot and single trees stray from the curve."""
+@dataclass(frozen=True, kw_only=True)
+class Variances(Saved, tag="Spread"):
+    """The variance components: how far plots, species within a plot and single trees stray from the curve."""
 
     plot: np.ndarray  # covariance of level and slope
     cell: float  # variance of level
-    tree: float  # a tree's variance is tree · (height above breast height + 1)^power
+    residual: float = field(metadata={KEY: "tree"})  # A tree's variance is residual · (above + 1)^power.
     power: float
 
     def __post_init__(self) -> None:
-        require(self.plot.shape == (2, 2) and np.linalg.det(self.plot) > 0 and self.cell > 0 and self.tree > 0)
+        require(self.plot.shape == (2, 2) and np.linalg.det(self.plot) > 0 and self.cell > 0 and self.residual > 0)
 
     @classmethod
-    def usual(cls, above: np.ndarray, plots: bool = True) -> "Spread":
-        """A start for trees this far above breast height. Without `plots`, the effects are nil."""
-        size = 1.0 if plots else 1e-12
-        return cls(size * USUAL_PLOT, size * USUAL_CELL, float(0.02 * np.mean(above + 1)), 1.0)
+    def usual(cls, above: np.ndarray, plots: bool) -> "Variances":
+        """Starting values. Without `plots`, the effects are nil."""
+        scale = 1.0 if plots else NIL
+        return cls(
+            plot=scale * USUAL_PLOT_COVARIANCE,
+            cell=scale * USUAL_CELL_VARIANCE,
+            residual=float(USUAL_RESIDUAL_SHARE * np.mean(above + 1)),
+            power=1.0,
+        )
 
     @property
     def calibrates(self) -> bool:
-        return self.cell > 1e-12
+        return self.cell > NIL
 
     def of_tree(self, above: np.ndarray) -> np.ndarray:
-        return self.tree * (above + 1) ** self.power
+        return self.residual * (above + 1) ** self.power
 
-    def weights(self, above: np.ndarray, error: np.ndarray, robust: bool) -> np.ndarray:
-        variance = self.of_tree(above)
-        return (TAIL + 1) / (TAIL * variance + error * error) if robust else 1 / variance
+    def weights(self, at: "Linearised", robust: bool) -> np.ndarray:
+        variance = self.of_tree(at.fitted)
+        return (T_FREEDOM + 1) / (T_FREEDOM * variance + at.residual * at.residual) if robust else 1 / variance
 
 
-class Effects(NamedTuple):
-    unit: np.ndarray  # level and slope, 2 by units
-    unit_covariance: np.ndarray  # level-level, level-slope and slope-slope, 3 by units
+class Shifts(NamedTuple):
+    """Of a curve's log height, and of the log of its slope."""
+
+    level: np.ndarray
+    slope: np.ndarray
+
+    @classmethod
+    def none(cls, count: int) -> "Shifts":
+        return cls(level=np.zeros(count), slope=np.zeros(count))
+
+    def take(self, places: np.ndarray) -> "Shifts":
+        return Shifts(level=self.level[places], slope=self.slope[places])
+
+    def toward(self, goal: "Shifts", share: float) -> "Shifts":
+        return Shifts(
+            level=self.level + (goal.level - self.level) * share,
+            slope=self.slope + (goal.slope - self.slope) * share,
+        )
+
+
+class Covariance(NamedTuple):
+    """Of the errors of estimated `Shifts`."""
+
+    level: np.ndarray
+    cross: np.ndarray
+    slope: np.ndarray
+
+    def take(self, places: np.ndarray) -> "Covariance":
+        return Covariance(level=self.level[places], cross=self.cross[places], slope=self.slope[places])
+
+    def of_sum(self, by_level: np.ndarray, by_slope: np.ndarray) -> np.ndarray:
+        """The variance of by_level · level + by_slope · slope."""
+        return (
+            self.level * by_level * by_level + 2 * self.cross * by_level * by_slope + self.slope * by_slope * by_slope
+        )
+
+
+CALIBRATION_PARTS = len(Shifts._fields) + len(Covariance._fields)
+
+
+class Calibration(NamedTuple):
+    """What a plot's heights say about each of its trees or cells."""
+
+    shifts: Shifts
+    covariance: Covariance
+
+    @classmethod
+    def unknown(cls, count: int) -> "Calibration":
+        return cls.from_array(np.full((CALIBRATION_PARTS, count), np.nan))
+
+    @classmethod
+    def from_array(cls, array: np.ndarray) -> "Calibration":
+        level, slope, *covariance = array
+        return cls(Shifts(level, slope), Covariance(*covariance))
+
+    @property
+    def parts(self) -> list[np.ndarray]:
+        return [*self.shifts, *self.covariance]
+
+    def take(self, places: np.ndarray) -> "Calibration":
+        return Calibration(self.shifts.take(places), self.covariance.take(places))
+
+    def put(self, places: np.ndarray, values: "Calibration") -> None:
+        for own, new in zip(self.parts, values.parts, strict=True):
+            own[places] = new
+
+    def raised(self, lift: np.ndarray) -> "Calibration":
+        return self._replace(shifts=self.shifts._replace(level=self.shifts.level + lift))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effects:
+    visit: Shifts
+    visit_covariance: Covariance
     cell: np.ndarray
-    cell_variance: np.ndarray  # given its unit's effects
-    coupling: np.ndarray  # how far a cell's estimate falls as its unit's effects rise, 2 by cells
+    cell_variance: np.ndarray  # given its visit's effects
+    coupling: Shifts  # how far a cell's estimate falls as each of its visit's effects rises
 
-    def shifts(self, cells: Cells) -> np.ndarray:
-        """Each cell's whole shift in level and in slope."""
-        both = np.array([self.unit[0, cells.unit] + self.cell, self.unit[1, cells.unit]])
-        return both.clip(-LARGEST_SHIFT, LARGEST_SHIFT)
+    def shifts(self, cells: Cells) -> Shifts:
+        """Each cell's whole shifts: its visit's and its own."""
+        visit = self.visit.take(cells.visit)
+        return Shifts(
+            level=(visit.level + self.cell).clip(-LARGEST_SHIFT, LARGEST_SHIFT),
+            slope=visit.slope.clip(-LARGEST_SHIFT, LARGEST_SHIFT),
+        )
 
-    def covariance(self, cells: Cells) -> np.ndarray:
-        """Of those shifts: level-level, level-slope and slope-slope, 3 by cells."""
-        ll, ls, ss = self.unit_covariance[:, cells.unit]
-        p, q = 1 - self.coupling[0], -self.coupling[1]
-        return np.array([p * p * ll + 2 * p * q * ls + q * q * ss + self.cell_variance, p * ls + q * ss, ss])
+    def covariance(self, cells: Cells) -> Covariance:
+        """Of those shifts. The error of a cell's level is p and q times its visit's errors, plus its own."""
+        visit = self.visit_covariance.take(cells.visit)
+        p = 1 - self.coupling.level
+        q = -self.coupling.slope
+        return Covariance(
+            level=p * p * visit.level + 2 * p * q * visit.cross + q * q * visit.slope + self.cell_variance,
+            cross=p * visit.cross + q * visit.slope,
+            slope=visit.slope,
+        )
 
-    def state(self, cells: Cells) -> np.ndarray:
-        """For each tree, its cell's two shifts and then their covariance."""
-        return np.vstack([self.shifts(cells), self.covariance(cells)])[:, cells.of_tree]
+    def cell_error_variance(self, cells: Cells) -> np.ndarray:
+        """Of each cell's own effect, with its visit's effects unknown."""
+        visit = self.visit_covariance.take(cells.visit)
+        p, q = self.coupling
+        return self.cell_variance + p * p * visit.level + 2 * p * q * visit.cross + q * q * visit.slope
+
+    def of_trees(self, cells: Cells) -> Calibration:
+        return Calibration(self.shifts(cells), self.covariance(cells)).take(cells.of_tree)
 
 
-def evidence(cells: Cells, of_tree: np.ndarray, columns: list[np.ndarray], weight: np.ndarray) -> np.ndarray:
-    """Weighted sums of products of `columns` in each cell: columns by columns by cells."""
-    sums = np.empty((len(columns), len(columns), len(cells.unit)))
-    for i, first in enumerate(columns):
+class LogCurve(NamedTuple):
+    """Each tree's log height above breast height before any shift, as the sum of two parts."""
+
+    level: np.ndarray  # at the curve's reference diameter
+    shape: np.ndarray  # the rise from there to the tree's own
+
+    def at(self, shifts: Shifts) -> tuple[np.ndarray, np.ndarray]:
+        """Height above breast height, exp(level + u + exp(w)·shape), and its derivative by the slope's shift w.
+
+        Whatever the shifts u and w, it is positive, and rises wherever `shape` does.
+        """
+        shape = np.exp(shifts.slope) * self.shape
+        above = np.exp(np.minimum(self.level + shifts.level + shape, LARGEST_LOG_HEIGHT))
+        return above, above * shape
+
+
+@dataclass(frozen=True, kw_only=True)
+class Linearised:
+    """Measured trees against their curve, about the present estimates of the shifts."""
+
+    fitted: np.ndarray  # which is also its own derivative by the level
+    by_slope: np.ndarray
+    residual: np.ndarray
+    working_residual: np.ndarray  # what it would be with no shifts, were the curve linear in them
+
+    @classmethod
+    def about(cls, curve: LogCurve, shifts: Shifts, above: np.ndarray) -> "Linearised":
+        fitted, by_slope = curve.at(shifts)
+        residual = above - fitted
+        working = residual + fitted * shifts.level + by_slope * shifts.slope
+        return cls(fitted=fitted, by_slope=by_slope, residual=residual, working_residual=working)
+
+
+def cross_products(cells: Cells, variables: list[np.ndarray], weight: np.ndarray) -> np.ndarray:
+    """Weighted sums of products of the trees' `variables` in each cell: variables by variables by cells."""
+    sums = np.empty((len(variables), len(variables), len(cells.visit)))
+    for i, first in enumerate(variables):
         weighted = first * weight
         for j in range(i + 1):
-            sums[i, j] = sums[j, i] = np.bincount(of_tree, weighted * columns[j], len(cells.unit))
+            sums[i, j] = sums[j, i] = np.bincount(cells.of_tree, weighted * variables[j], len(cells.visit))
     return sums
 
 
-def estimate(sums: np.ndarray, cells: Cells, spread: Spread, doubt: np.ndarray | float = 0.0) -> Effects:
-    """Effects from the `evidence` of: the change of height with level, with slope, and the residual.
+def estimate(
+    sums: np.ndarray, cells: Cells, variances: Variances, species_variance: np.ndarray | float = 0.0
+) -> Effects:
+    """Solve the mixed-model equations from the `cross_products`, absorbing each cell's effect into its visit's.
 
-    `doubt` is the variance of each cell's species curve itself, which a rare species adds to its cell.
+    `species_variance` is that of each cell's species curve itself, which a rare species adds to its cell.
     """
-    variance = 1 / (sums[0, 0] + 1 / (spread.cell + doubt))
-    coupling = sums[0] * variance
-    ll, ls, ss, level, slope = (
-        np.bincount(cells.unit, sums[i, j] - sums[0, i] * coupling[j], cells.units)
-        for i, j in ((0, 0), (0, 1), (1, 1), (0, 2), (1, 2))
+    cell_variance = 1 / (sums[LEVEL, LEVEL] + 1 / (variances.cell + species_variance))
+    coupling = sums[LEVEL] * cell_variance
+
+    def absorbed(i: int, j: int) -> np.ndarray:
+        return np.bincount(cells.visit, sums[i, j] - sums[LEVEL, i] * coupling[j], cells.visits)
+
+    prior = np.linalg.inv(variances.plot)
+    level_precision, cross_precision, slope_precision = (
+        absorbed(i, j) + prior[i, j] for i, j in ((LEVEL, LEVEL), (LEVEL, SLOPE), (SLOPE, SLOPE))
     )
-    prior = np.linalg.inv(spread.plot)
-    ll, ls, ss = ll + prior[0, 0], ls + prior[0, 1], ss + prior[1, 1]
-    covariance = np.array([ss, -ls, ll]) / (ll * ss - ls * ls)
-    unit = covariance[:2] * level + covariance[1:] * slope
-    cell = coupling[2] - (coupling[:2] * unit[:, cells.unit]).sum(axis=0)
-    return Effects(unit, covariance, cell, variance, coupling[:2])
-
-
-def curve_at(level: np.ndarray, shape: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Height above breast height, exp(level + u₀ + exp(u₁)·shape), and its change with u₁.
-
-    Whatever the shifts u, it is positive, and rises wherever `shape` does.
-    """
-    shape = np.exp(shifts[1]) * shape
-    above = np.exp(np.minimum(level + shifts[0] + shape, 6))
-    return above, above * shape
+    determinant = level_precision * slope_precision - cross_precision * cross_precision
+    covariance = Covariance(
+        level=slope_precision / determinant, cross=-cross_precision / determinant, slope=level_precision / determinant
+    )
+    level_score = absorbed(LEVEL, RESIDUAL)
+    slope_score = absorbed(SLOPE, RESIDUAL)
+    visit = Shifts(
+        level=covariance.level * level_score + covariance.cross * slope_score,
+        slope=covariance.cross * level_score + covariance.slope * slope_score,
+    )
+    own = visit.take(cells.visit)
+    return Effects(
+        visit=visit,
+        visit_covariance=covariance,
+        cell=coupling[RESIDUAL] - (coupling[LEVEL] * own.level + coupling[SLOPE] * own.slope),
+        cell_variance=cell_variance,
+        coupling=Shifts(level=coupling[LEVEL], slope=coupling[SLOPE]),
+    )
 
 
 def calibrate(
-    level: np.ndarray,
-    shape: np.ndarray,
+    curve: LogCurve,
     above: np.ndarray,
     cells: Cells,
-    spread: Spread,
-    doubt: np.ndarray | float = 0.0,
+    variances: Variances,
+    species_variance: np.ndarray | float = 0.0,
+    *,
     learn: bool = False,
-) -> tuple[Effects, Spread]:
-    """Fit the effects to the trees whose height `above` breast height is known; `learn` their spread too."""
+) -> tuple[Effects, Variances]:
+    """Fit the effects to the trees whose height `above` breast height is known; `learn` their variances too."""
     known = np.isfinite(above)
-    level, shape, above, of_tree = level[known], shape[known], above[known], cells.of_tree[known]
-    shifts = np.zeros((2, len(cells.unit)))
-    for step in range(STEPS + learn * 5 if len(above) else 1):
-        own = shifts[:, of_tree]
-        fitted, tilt = curve_at(level, shape, own)
-        error = above - fitted
-        columns = [fitted, tilt, error + fitted * own[0] + tilt * own[1]]
-        sums = evidence(cells, of_tree, columns, spread.weights(fitted, error, step >= PLAIN_STEPS))
+    curve = LogCurve(level=curve.level[known], shape=curve.shape[known])
+    above = above[known]
+    cells = cells._replace(of_tree=cells.of_tree[known])
+    shifts = Shifts.none(len(cells.visit))
+    steps = STEPS + LEARNING_STEPS if learn else STEPS
+    for step in range(steps if len(above) else 1):
+        at = Linearised.about(curve, shifts.take(cells.of_tree), above)
+        weight = variances.weights(at, robust=step >= PLAIN_STEPS)
+        sums = cross_products(cells, [at.fitted, at.by_slope, at.working_residual], weight)
         if learn and step:
-            spread = relearn(spread, sums, cells, of_tree, fitted, tilt, error)
-        effects = estimate(sums, cells, spread, doubt)
+            variances = relearn(variances, sums, cells, at)
+        effects = estimate(sums, cells, variances, species_variance)
         shifts = effects.shifts(cells)
-    return effects, spread
+    return effects, variances
 
 
-def relearn(
-    spread: Spread,
-    sums: np.ndarray,
-    cells: Cells,
-    of_tree: np.ndarray,
-    fitted: np.ndarray,
-    tilt: np.ndarray,
-    error: np.ndarray,
-) -> Spread:
-    """A few rounds of expectation-maximisation for the variances."""
-    plot, cell, seen = spread.plot, spread.cell, sums[0, 0] > 0
-    units = np.bincount(cells.unit, seen, cells.units) > 0
-    for _ in range(3 if spread.calibrates else 0):
-        effects = estimate(sums, cells, Spread(plot, cell, spread.tree, spread.power))
-        ll, ls, ss = effects.unit_covariance @ units
-        scatter = (effects.unit * units) @ effects.unit.T + [[ll, ls], [ls, ss]]
-        plot = (scatter + BELIEF * USUAL_PLOT) / (units.sum() + BELIEF)
-        (ll, ls, ss), (p, q) = effects.unit_covariance[:, cells.unit], effects.coupling
-        unexplained = (effects.cell_variance + p * p * ll + 2 * p * q * ls + q * q * ss) / cell
-        cell = float((effects.cell**2 @ seen + USUAL_CELL) / ((1 - unexplained) @ seen + 1))
-    covariance = estimate(sums, cells, spread).covariance(cells)[:, of_tree]
-    squares = error * error + shift_variance(covariance, fitted, tilt) + 1e-6
-    size, ratio = np.log1p(fitted), squares / spread.of_tree(fitted)
+def relearn(variances: Variances, sums: np.ndarray, cells: Cells, at: Linearised) -> Variances:
+    """Better variances: a few rounds of expectation-maximisation for the effects', and one step for the trees'."""
+    learned = variances
+    if variances.calibrates:
+        for _ in range(EM_ROUNDS):
+            learned = _with_effect_variances(learned, sums, cells)
+    covariance = estimate(sums, cells, variances).covariance(cells).take(cells.of_tree)
+    squares = at.residual * at.residual + covariance.of_sum(at.fitted, at.by_slope) + LEAST_SQUARE
+    ratio = squares / variances.of_tree(at.fitted)
+    size = np.log1p(at.fitted)
     size -= size.mean()
-    power = float(np.clip(spread.power + size @ ratio / ratio.mean() / (size @ size + 3), 0, 2))
-    return Spread(plot, cell, float(np.mean(squares / (fitted + 1) ** power)), power)
+    trend = size @ ratio / ratio.mean() / (size @ size + POWER_DAMPING)
+    power = float(np.clip(variances.power + trend, 0, LARGEST_POWER))
+    return replace(learned, residual=float(np.mean(squares / (at.fitted + 1) ** power)), power=power)
+
+
+def _with_effect_variances(variances: Variances, sums: np.ndarray, cells: Cells) -> Variances:
+    measured_cells = sums[LEVEL, LEVEL] > 0
+    measured_visits = np.bincount(cells.visit, measured_cells, cells.visits) > 0
+    effects = estimate(sums, cells, variances)
+    shifts = np.array(effects.visit)
+    level, cross, slope = np.array(effects.visit_covariance) @ measured_visits
+    scatter = (shifts * measured_visits) @ shifts.T + [[level, cross], [cross, slope]]
+    plot = (scatter + PRIOR_PLOTS * USUAL_PLOT_COVARIANCE) / (measured_visits.sum() + PRIOR_PLOTS)
+    determined = 1 - effects.cell_error_variance(cells) / variances.cell
+    cell = (effects.cell**2 @ measured_cells + USUAL_CELL_VARIANCE) / (determined @ measured_cells + 1)
+    return replace(variances, plot=plot, cell=float(cell))
 
 
 def lift_to_mean(
-    level: np.ndarray, shape: np.ndarray, above: np.ndarray, state: np.ndarray, spread: Spread, weight: np.ndarray
+    curve: LogCurve, above: np.ndarray, calibration: Calibration, variances: Variances, weight: np.ndarray
 ) -> float:
     """The rise in level that makes the trees' expected heights add up to their measured ones.
 
     Student's t follows the bulk of the trees, which is not their mean where heights are skewed. No tree counts as
     more than FAR from the curve.
     """
-    fitted, variance = expected(level, shape, state, spread)
-    reach = FAR * np.sqrt(variance)
-    return float(np.log(weight @ above.clip(fitted - reach, fitted + reach) / (weight @ fitted)))
+    fitted, variance = expected(curve, calibration, variances)
+    limit = FAR * np.sqrt(variance)
+    return float(np.log(weight @ above.clip(fitted - limit, fitted + limit) / (weight @ fitted)))
 
 
-def expected(level: np.ndarray, shape: np.ndarray, state: np.ndarray, spread: Spread) -> tuple[np.ndarray, np.ndarray]:
-    """Height above breast height and its variance, from each tree's `Effects.state`."""
+def expected(curve: LogCurve, calibration: Calibration, variances: Variances) -> tuple[np.ndarray, np.ndarray]:
+    """Each tree's height above breast height, and its variance."""
     # Half the variance of the level turns the median over plots into their mean.
-    fitted, tilt = curve_at(level + state[2] / 2, shape, state)
-    return fitted, spread.of_tree(fitted) + shift_variance(state[2:], fitted, tilt)
-
-
-def shift_variance(covariance: np.ndarray, above: np.ndarray, tilt: np.ndarray) -> np.ndarray:
-    """The variance of a tree's height that comes from doubt about its cell's shifts."""
-    return covariance[0] * above * above + 2 * covariance[1] * above * tilt + covariance[2] * tilt * tilt
+    mean_curve = curve._replace(level=curve.level + calibration.covariance.level / 2)
+    fitted, by_slope = mean_curve.at(calibration.shifts)
+    return fitted, variances.of_tree(fitted) + calibration.covariance.of_sum(fitted, by_slope)

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...validation.folds import Folds
-from .curves import Curve, as_used, heights, serving
+from .curves import Curve
 from .own_heights import without_own_share
+from .prediction import as_used, predict_heights, serving
 from .trees import Trees
 
-MOST_ROUNDS = 6
+MOST_COPIES = 6  # of a plot, which bounds the time: at least a sixth of its heights are hidden at once
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class Trial:
     """One fold's trees as the model will meet them: some with heights, and the `scored` ones without."""
 
@@ -20,11 +21,9 @@ class Trial:
     scored: np.ndarray
     rows: np.ndarray  # of the scored trees, among all measured trees
     calibrating: np.ndarray  # heights given in each scored tree's plot
-    observed: np.ndarray  # the scored trees' hidden heights
-    unit: np.ndarray  # and their units, among all measured trees
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Predicted:
     """For the scored trees, in the order of their rows."""
 
@@ -34,20 +33,20 @@ class Predicted:
 
 
 def usual_counts(trees: Trees, unmeasured: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each unit, a number of heights drawn from what the trees still to be filled have in their plots.
+    """For each visit, a number of heights drawn from what the trees still to be filled have in their plots.
 
-    Where nothing is left to fill, each unit keeps all but one of its own.
+    Where nothing is left to fill, each visit keeps all but one of its own.
     """
-    known = np.isfinite(trees.height)
-    counts = np.bincount(trees.unit[known], minlength=len(trees.stands))
-    wanted = np.sort(counts[trees.unit[unmeasured]])
+    counts = trees.height_counts()
+    wanted = np.sort(counts[trees.visit[unmeasured]])
     if not len(wanted):
         return counts
-    return wanted[((rng.permutation(len(counts)) + 0.5) / len(counts) * len(wanted)).astype(int)]
+    quantiles = (rng.permutation(len(counts)) + 0.5) / len(counts)
+    return wanted[(quantiles * len(wanted)).astype(int)]
 
 
 def trials(measured: Trees, folds: Folds, by_plot: bool, counts: np.ndarray, rng: np.random.Generator) -> list[Trial]:
-    """`counts` gives each unit's calibration heights, as far as it has them to spare."""
+    """`counts` gives each visit's calibration heights, as far as it has them to spare."""
     if by_plot:
         return [_by_plot(measured, folds.held(fold), counts, rng) for fold in range(folds.run)]
     return [_by_tree(measured, folds.held(fold)) for fold in range(folds.run)]
@@ -56,29 +55,42 @@ def trials(measured: Trees, folds: Folds, by_plot: bool, counts: np.ndarray, rng
 def _by_tree(measured: Trees, rows: np.ndarray) -> Trial:
     height = measured.height.copy()
     height[rows] = np.nan
-    return _trial(replace(measured, height=height), rows, measured, rows, np.ones(len(rows), int))
-
-
-def _trial(trees: Trees, scored: np.ndarray, measured: Trees, rows: np.ndarray, calibrating: np.ndarray) -> Trial:
-    return Trial(trees, scored, rows, calibrating, observed=measured.height[rows], unit=measured.unit[rows])
+    return Trial(trees=replace(measured, height=height), scored=rows, rows=rows, calibrating=np.ones(len(rows), int))
 
 
 def _by_plot(measured: Trees, rows: np.ndarray, counts: np.ndarray, rng: np.random.Generator) -> Trial:
-    """Score every tree once. A plot's trees stand in a random ring, cut into arcs; each arc is a copy
-    of the plot, calibrated by the trees that follow it."""
-    rows = rows[np.lexsort((rng.random(len(rows)), measured.unit[rows]))]
-    units, first, size = np.unique(measured.unit[rows], return_index=True, return_counts=True)
-    arc = np.maximum(size - counts[units], -(-size // MOST_ROUNDS))
-    given, rounds = size - arc, -(-size // arc)
-    owner, turn = _ranges(rounds)
-    scored = np.minimum(arc[owner], size[owner] - turn * arc[owner])
-    copy, place = _ranges(scored + given[owner])
-    plot = owner[copy]
-    source = rows[first[plot] + (turn[copy] * arc[plot] + place) % size[plot]]
-    hidden = place < scored[copy]
-    height = np.where(hidden, np.nan, measured.height[source])
-    trees = Trees(measured.dbh[source], height, measured.species[source], copy, measured.stands[units[owner]])
-    return _trial(trees, np.flatnonzero(hidden), measured, source[hidden], given[plot[hidden]])
+    """Score every tree once.
+
+    A plot's trees stand in a random ring, cut into arcs. Each arc is hidden in a copy of the plot, which is calibrated
+    by the trees that follow it.
+    """
+    rows = rows[np.lexsort((rng.random(len(rows)), measured.visit[rows]))]
+    visits, first, size = np.unique(measured.visit[rows], return_index=True, return_counts=True)
+    arc = np.maximum(size - counts[visits], _divide_up(size, MOST_COPIES))
+    given = size - arc
+
+    plot_of_copy, turn = _ranges(_divide_up(size, arc))
+    start = turn * arc[plot_of_copy]
+    hidden_count = np.minimum(arc[plot_of_copy], size[plot_of_copy] - start)
+
+    copy, place = _ranges(hidden_count + given[plot_of_copy])
+    plot = plot_of_copy[copy]
+    source = rows[first[plot] + (start[copy] + place) % size[plot]]
+    is_hidden = place < hidden_count[copy]
+    trees = Trees(
+        dbh=measured.dbh[source],
+        height=np.where(is_hidden, np.nan, measured.height[source]),
+        species=measured.species[source],
+        visit=copy,
+        stands=measured.stands[visits[plot_of_copy]],
+    )
+    return Trial(
+        trees=trees, scored=np.flatnonzero(is_hidden), rows=source[is_hidden], calibrating=given[plot[is_hidden]]
+    )
+
+
+def _divide_up(counts: np.ndarray, by: np.ndarray | int) -> np.ndarray:
+    return (counts + by - 1) // by
 
 
 def _ranges(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -87,16 +99,29 @@ def _ranges(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return owner, np.arange(len(owner)) - (np.cumsum(lengths) - lengths)[owner]
 
 
-def predict(fits: list[list[Curve]], tried: list[Trial]) -> Predicted:
-    parts = [_predict_fold(curves, trial) for curves, trial in zip(fits, tried, strict=True)]
-    return Predicted(*np.hstack(parts)[:, np.argsort(np.concatenate([trial.rows for trial in tried]))])
+def predict(fits: list[list[Curve]], tried: list[Trial], measured: Trees) -> Predicted:
+    """Each trial by its own fold's curves."""
+    parts = [_predict_fold(curves, trial, measured) for curves, trial in zip(fits, tried, strict=True)]
+    order = np.argsort(np.concatenate([trial.rows for trial in tried]))
+    return Predicted(
+        height=np.concatenate([part.height for part in parts])[order],
+        deviation=np.concatenate([part.deviation for part in parts])[order],
+        calibrating=np.concatenate([part.calibrating for part in parts])[order],
+    )
 
 
-def _predict_fold(curves: list[Curve], trial: Trial) -> np.ndarray:
-    height, deviation = heights(curves, trial.trees)[:2, trial.scored]
-    stands = as_used(curves, trial.trees)
-    leans = np.array([np.isfinite(stands[:, curve.of_heights]).any(axis=1) for curve in curves])
-    leaned = leans[serving(curves, stands), np.arange(len(stands))][trial.trees.unit[trial.scored]]
+def _predict_fold(curves: list[Curve], trial: Trial, measured: Trees) -> Predicted:
+    predicted = predict_heights(curves, trial.trees)
+    height = predicted.height[trial.scored]
+    leaned = _leans_on_own_heights(curves, trial.trees)[trial.trees.visit[trial.scored]]
     if leaned.any():
-        height[leaned] = without_own_share(height[leaned], trial.observed[leaned], trial.unit[leaned])
-    return np.vstack([height, deviation, trial.calibrating])
+        rows = trial.rows[leaned]
+        height[leaned] = without_own_share(height[leaned], measured.height[rows], measured.visit[rows])
+    return Predicted(height=height, deviation=predicted.deviation[trial.scored], calibrating=trial.calibrating)
+
+
+def _leans_on_own_heights(curves: list[Curve], trees: Trees) -> np.ndarray:
+    """For each visit, whether its curve takes a stand column that was made from its heights."""
+    stands = as_used(curves, trees)
+    by_curve = np.array([np.isfinite(stands[:, curve.of_heights]).any(axis=1) for curve in curves])
+    return by_curve[serving(curves, stands), np.arange(trees.visits)]

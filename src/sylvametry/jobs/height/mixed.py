@@ -6,63 +6,54 @@ what lets a rare species borrow from the others and an idle stand column drop ou
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ...fieldbook.dimensions import BREAST_HEIGHT
-from ...jit import kernel
 from ...learners.forms import NotEstimable
 from ...modelling.inputs import Input
 from ...text import say
 from ...work import monitor
-from . import effects as plot
+from . import effects, priors
+from ._normal_equations import accumulate
 from .curves import (
-    BUMPS,
-    LEAST_BEND,
-    SPECIES_TERMS,
     Curve,
     StandCurve,
     StandTerms,
-    bend,
+    bend_derivative,
+    bend_of,
     cell_parameters,
+    cell_values,
     korf_shape,
-    steepness,
-    with_lifts,
+    slope_of,
 )
-from .own_heights import leaning
+from .effects import LEVEL, RESIDUAL, SLOPE, Cells, Linearised, LogCurve, Shifts, Variances
+from .own_heights import allowing_for_own_heights
+from .prediction import with_lifts
 from .trees import GIVEN, RANGE, SIZE, Trees
 
-STEPS, SETTLED, LONGEST_STEP = 20, 2e-3, 0.7
-FEWEST_TREES, FEWEST_UNITS, UNITS_FOR_SMOOTH = 3, 3, 12
+FEWEST_STEPS = 6  # so that the variances, which are learned from the third on, have moved
+MOST_STEPS = 20
+SETTLED = 2e-3  # the change in the fitted heights, as a share of their mean, at which the steps end
+LONGEST_STEP = 0.7  # in a parameter: about a doubling of the height or of the slope
+STEP_QUANTILE = 0.99  # of the cells' changes, which is held to that; a few odd cells do not slow the rest
+DAMPING = 0.8  # of the effects' change in each step after the plain ones
+
+FEWEST_TREES = 3
+FEWEST_VISITS = 3  # that have a set of stand columns, for a curve to take them
+LEAST_VISIT_SHARE = 0.25
+VISITS_FOR_SMOOTH = 12
 # Where the thickest or the middling trees were chosen, RANGE much resembles their own diameters. It takes this many
 # plots to tell the two apart.
-UNITS_FOR_RANGE = 200
-# The commonest species get their own response to the stand; the next their own curve; the rest share one.
-RESPONSIVE_SPECIES, DISTINCT_SPECIES = 30, 180
-MOST_TREES, MOST_FOR_SPARES = 200_000, 20_000
-# How many coefficients the belief in a penalty is worth. Slope and bend are held more firmly: a few heights to a plot
-# say little about them, and a penalty that they set alone lets the curve swing where nothing was measured.
-LEVEL_BELIEF, SHAPE_BELIEF = 0.5, 3.0
-SHAPE_SHARE = 0.3  # of the level's usual variance, that slope and bend have with stand and species
-
-
-class UsualCurve(NamedTuple):
-    """What curves are like before any height is seen. Slopes are of log height on log diameter."""
-
-    slope: float
-    log_slope_variance: float
-    bend: float
-    bend_variance: float
-
-
-# Within a plot, at its basal-area-weighted mean diameter, fully measured forests of China, Finland and the USA have
-# slopes of 0.38 to 0.54 and bends of 0.6 to 1.1.
-WITHIN_PLOTS = UsualCurve(slope=0.42, log_slope_variance=0.02, bend=0.7, bend_variance=0.2)
-# Trees of one size show little of the curve, and mostly by differences between plots, which mislead.
-FROM_ONE_SIZE = WITHIN_PLOTS._replace(log_slope_variance=0.01, bend_variance=0.05)
-ACROSS_PLOTS = UsualCurve(slope=0.6, log_slope_variance=0.5, bend=0.6, bend_variance=0.5)
-LEVEL_WITH_SIZE, SLOPE_WITH_SIZE = 0.8, -0.3  # In the same forests, a thicker stand has a higher and flatter curve.
+VISITS_FOR_RANGE = 200
+# Floors for the scale of a stand number. They keep plots that are nearly alike from passing noise off as a trend.
+LEAST_LOG_SCALE = 0.03
+LEAST_SCALE = 1e-9
+TREE_LOG_VARIANCE = 0.03  # of one tree's log height, taken as what it tells of its species' level
+# The samples, which bound the time.
+TREES_FOR_CURVE = 200_000
+TREES_FOR_FALLBACK = 20_000
+TREES_FOR_LIFTS = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,188 +68,197 @@ class Design:
     stand_size: float  # SIZE, of all the table's trees as one stand
 
 
-def fit_default(trees: Trees, design: Design, serve: np.ndarray | None) -> list[Curve]:
-    """The richest curve that the stands allow, then plainer ones for stands that lack something.
+def fit_default(trees: Trees, design: Design, to_serve: np.ndarray | None) -> list[Curve]:
+    """The richest curve that the stands allow, then plainer ones as fallbacks for stands that lack something.
 
-    With `serve`, only the curves that those stands need are fitted.
+    Given stands `to_serve`, only the curves that those need are fitted.
     """
-    if len(trees.dbh) < FEWEST_TREES:
+    if len(trees) < FEWEST_TREES:
         raise NotEstimable(say("needs at least {count} rows", count=FEWEST_TREES))
-    numbers = tuple(GIVEN + i for i, each in enumerate(design.given) if each.kind == "number")
-    independent = tuple(column for column in numbers if column not in design.of_heights)
     classes = {GIVEN + i: len(each.classes) for i, each in enumerate(design.given) if each.kind == "class"}
-    omits_range = design.one_size and len(trees.stands) < UNITS_FOR_RANGE
-    sizes = () if not design.plots else (SIZE,) if omits_range else (SIZE, RANGE)
     curves: list[Curve] = []
-    for columns in dict.fromkeys([sizes + numbers, sizes + independent, sizes, numbers, independent, ()]):
-        able = np.isfinite(trees.stands[:, columns]).all(axis=1)
-        if columns and able.sum() < max(FEWEST_UNITS, len(able) / 4):
+    for columns in _column_sets(design, trees.visits):
+        has_all = np.isfinite(trees.stands[:, columns]).all(axis=1)
+        if columns and has_all.sum() < max(FEWEST_VISITS, LEAST_VISIT_SHARE * trees.visits):
             continue
-        if serve is not None:
-            served = np.isfinite(serve[:, columns]).all(axis=1)
-            serve = serve[~served]
+        if to_serve is not None:
+            served = np.isfinite(to_serve[:, columns]).all(axis=1)
+            to_serve = to_serve[~served]
             if not served.any():
                 continue
-        is_spare = any(not curve.of_heights for curve in curves)
-        part = trees.take(np.flatnonzero(able[trees.unit])).sample(MOST_FOR_SPARES if is_spare else MOST_TREES)
-        curve = _fit(part, _stand_terms(part.stands, list(columns), classes), design, is_spare)
-        curve = with_lifts(curve, part.sample(MOST_FOR_SPARES))
-        curves.append(leaning(curve, design.of_heights, part))
+        is_fallback = any(not curve.of_heights for curve in curves)
+        part = trees.take(np.flatnonzero(has_all[trees.visit]))
+        part = part.sample(TREES_FOR_FALLBACK if is_fallback else TREES_FOR_CURVE)
+        curve = _fit(_Problem.of(part, _stand_terms(part.stands, list(columns), classes), design, is_fallback))
+        curve = with_lifts(curve, part.sample(TREES_FOR_LIFTS))
+        curves.append(allowing_for_own_heights(curve, design.of_heights, part))
     return curves
 
 
+def _column_sets(design: Design, visits: int) -> list[tuple[int, ...]]:
+    """The numbers of `Trees.stands` that each curve takes, from the most to none."""
+    numbers = tuple(GIVEN + i for i, each in enumerate(design.given) if each.kind == "number")
+    independent = tuple(column for column in numbers if column not in design.of_heights)
+    sizes: tuple[int, ...] = ()
+    if design.plots:
+        sizes = (SIZE,) if design.one_size and visits < VISITS_FOR_RANGE else (SIZE, RANGE)
+    return list(dict.fromkeys([sizes + numbers, sizes + independent, sizes, numbers, independent, ()]))
+
+
 def _stand_terms(stands: np.ndarray, numbers: list[int], classes: dict[int, int]) -> StandTerms:
-    values = stands[:, numbers]
-    low, high = values.min(axis=0), values.max(axis=0)
+    low = stands[:, numbers].min(axis=0)
     logged = [bool(column >= GIVEN and least > 0) for column, least in zip(numbers, low, strict=True)]
-    smooth = len(stands) >= UNITS_FOR_SMOOTH and bool(numbers)
-    terms = StandTerms(numbers, logged, low, high, low, high, smooth, list(classes), list(classes.values()))
-    values = terms.held(stands)
-    # The floor keeps plots that are nearly alike from passing noise off as a trend.
-    floor = np.where([log or column < GIVEN for log, column in zip(logged, numbers, strict=True)], 0.03, 1e-9)
-    return replace(terms, centre=values.mean(axis=0), scale=np.maximum(values.std(axis=0), floor))
+    unscaled = StandTerms(
+        numbers=numbers,
+        logged=logged,
+        low=low,
+        high=stands[:, numbers].max(axis=0),
+        centre=np.zeros(len(numbers)),
+        scale=np.ones(len(numbers)),
+        smooth=len(stands) >= VISITS_FOR_SMOOTH and bool(numbers),
+        classes=list(classes),
+        class_counts=list(classes.values()),
+    )
+    values = unscaled.held(stands)
+    is_a_log = [is_logged or column < GIVEN for is_logged, column in zip(logged, numbers, strict=True)]
+    floor = np.where(is_a_log, LEAST_LOG_SCALE, LEAST_SCALE)
+    return replace(unscaled, centre=values.mean(axis=0), scale=np.maximum(values.std(axis=0), floor))
 
 
-class _Layout:
-    """Where each coefficient sits in one vector, and which penalty it shares."""
+@dataclass(frozen=True, kw_only=True)
+class _Problem:
+    """What stays the same through the steps of one fit."""
 
-    def __init__(self, stand: StandTerms, terms: int, counts: np.ndarray, curve: UsualCurve) -> None:
-        linear, self.terms = 1 + len(stand.numbers), terms
-        self.first = min(SPECIES_TERMS, linear)
-        rank = np.argsort(np.argsort(-counts, kind="stable"))
-        self.width = np.where(rank < RESPONSIVE_SPECIES, self.first, rank < DISTINCT_SPECIES) * (counts > 0)
-        self.width *= (counts > 0).sum() > 1
-        self.offset = 3 * (terms + np.cumsum(self.width) - self.width)
-        self.used = np.broadcast_to(np.arange(self.first) < self.width[:, None, None], (len(counts), 3, self.first))
-        smooth = [linear] * (stand.smooth * (len(BUMPS) * (linear - 1) + (linear > 2)))
-        kinds = np.concatenate(
-            [
-                np.arange(linear),
-                smooth,
-                np.repeat(np.arange(len(stand.classes)), stand.class_counts) + linear + 1,
-            ]
+    above: np.ndarray
+    x: np.ndarray  # log(d / d₀)
+    reference: float  # log d₀, where the stand does not give it
+    cells: Cells
+    terms: np.ndarray  # of each visit
+    species_counts: np.ndarray  # the last is for an unknown species
+    layout: priors.Layout
+    prior_mean: np.ndarray
+    plots: bool
+
+    @classmethod
+    def of(cls, trees: Trees, stand: StandTerms, design: Design, is_fallback: bool) -> "_Problem":
+        # With too few plots to compare, trees of one size are taken as one stand, whose curve has the usual shape.
+        is_one_stand = design.one_size and not (stand.has_size or is_fallback)
+        usual = priors.ACROSS_PLOTS
+        if stand.has_size or is_one_stand:
+            usual = priors.FROM_ONE_SIZE if design.one_size else priors.WITHIN_PLOTS
+        reference = design.stand_size if is_one_stand else float(np.log(trees.dbh.mean()))
+        above = trees.height - BREAST_HEIGHT
+        x = np.log(trees.dbh) - stand.log_reference(trees.stands, reference)[trees.visit]
+        species_counts = np.append(np.bincount(trees.species[trees.species >= 0], minlength=design.species), 0)
+        layout = priors.Layout(stand, species_counts, usual)
+        return cls(
+            above=above,
+            x=x,
+            reference=reference,
+            cells=effects.cells_of(trees.visit, trees.species, trees.visits),
+            terms=stand.matrix(trees.stands),
+            species_counts=species_counts,
+            layout=layout,
+            prior_mean=layout.prior_mean(above, x),
+            plots=design.plots,
         )
-        span = int(kinds.max()) + 1 + self.first
-        shared = np.arange(3)[:, None] * span + kinds
-        own = np.broadcast_to(np.arange(1, 4)[:, None] * span - self.first + np.arange(self.first), self.used.shape)
-        self.penalty = np.append(shared, own[self.used]).astype(int)
-        self.free = self.penalty % span == 0
-        self.usual = np.full(len(self.penalty), 0.01)
-        self.usual[: 3 * terms][np.tile(kinds >= linear, 3)] = 0.003
-        of_shape = self.penalty >= span
-        self.usual[of_shape] *= SHAPE_SHARE
-        self.usual[self.free] = 4, curve.log_slope_variance, curve.bend_variance
-        self.belief = np.where(of_shape, SHAPE_BELIEF, LEVEL_BELIEF)
-
-    def split(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        own = np.zeros(self.used.shape)
-        own[self.used] = vector[3 * self.terms :]
-        return vector[: 3 * self.terms].reshape(3, -1), own
 
 
-def _fit(trees: Trees, stand: StandTerms, design: Design, is_spare: bool) -> StandCurve:
-    above, terms = trees.height - BREAST_HEIGHT, stand.matrix(trees.stands)
-    cells = plot.cells_of(trees.unit, trees.species, len(trees.stands))
-    trees_of = np.append(np.bincount(trees.species[trees.species >= 0], minlength=design.species), 0)
-    has_size = stand.numbers[:1] == [SIZE]
-    # With too few plots to compare, trees of one size are taken to be of one stand, and its curve has the usual shape.
-    is_one_stand = design.one_size and not (has_size or is_spare)
-    usual = ACROSS_PLOTS if not (has_size or is_one_stand) else FROM_ONE_SIZE if design.one_size else WITHIN_PLOTS
-    layout = _Layout(stand, terms.shape[1], trees_of, usual)
-    prior = np.zeros(len(layout.penalty))
-    reference = design.stand_size if is_one_stand else float(np.log(trees.dbh.mean()))
-    spread = plot.Spread.usual(above, design.plots)
-    curve = StandCurve(spread, stand, reference, *layout.split(prior), np.zeros(len(trees_of)))
-    x = np.log(trees.dbh) - curve.log_reference(trees.stands)[trees.unit]
-    prior[layout.free] = np.log(above.mean()) - usual.slope * x.mean(), np.log(usual.slope), usual.bend
-    if has_size:
-        prior[1] = LEVEL_WITH_SIZE * stand.scale[0]
-        prior[layout.terms + 1] = SLOPE_WITH_SIZE * stand.scale[0]
-    beta, variance = prior.copy(), layout.usual
-    shifts, before, of_tree = np.zeros((2, len(cells.unit))), np.zeros(len(x)), cells.of_tree
-    starts, kept = np.searchsorted(cells.unit, np.arange(cells.units + 1)), np.ix_([0, 1, 3], [0, 1, 3])
+@dataclass(frozen=True, kw_only=True)
+class _Step:
+    coefficients: np.ndarray
+    error_variance: np.ndarray  # of each
+    sums: np.ndarray  # the cross products, with the residuals that the step leaves
 
-    for step in range(STEPS):
+
+def _fit(problem: _Problem) -> StandCurve:
+    cells = problem.cells
+    layout = problem.layout
+    coefficients = problem.prior_mean
+    prior_variance = layout.usual_variance
+    variances = Variances.usual(problem.above, problem.plots)
+    shifts = Shifts.none(len(cells.visit))
+    fitted = np.zeros(len(problem.above))
+    for count in range(MOST_STEPS):
         monitor().check()
-        a, b, raw = cell_parameters(*layout.split(beta), terms, cells)
-        own, c, steep = shifts[:, of_tree], bend(raw)[of_tree], steepness(b)[of_tree]
-        shape = korf_shape(x, steep, c)
-        fitted, tilt = plot.curve_at(a[of_tree], shape, own)
-        if step > 5 and np.sqrt(np.mean((fitted - before) ** 2)) < SETTLED * above.mean():
+        at, by_bend = _linearise(problem, coefficients, shifts)
+        if count >= FEWEST_STEPS and np.sqrt(np.mean((at.fitted - fitted) ** 2)) < SETTLED * problem.above.mean():
             break
-        with_c = (fitted * np.exp(own[1]) * x * (steep - c * shape) - tilt) / c
-        with_c *= ((bend(raw) - LEAST_BEND) / np.sqrt(raw * raw + 0.04))[of_tree]
-        error, before = above - fitted, fitted
-        columns = [fitted, tilt, with_c, error + fitted * own[0] + tilt * own[1]]
-        sums = plot.evidence(cells, of_tree, columns, spread.weights(fitted, error, step > plot.PLAIN_STEPS))
-
-        effects = plot.estimate(sums[kept], cells, spread)
-        net = np.ascontiguousarray((sums - sums[:, :1] * sums[:1] * effects.cell_variance).transpose(2, 0, 1))
-        normal, right = np.zeros((len(beta), len(beta))), np.zeros(len(beta))
-        offset, width = layout.offset[cells.species], layout.width[cells.species]
-        _accumulate(net, effects.unit_covariance, starts, offset, width, terms, normal, right)
-        covariance = np.linalg.inv(np.tril(normal) + np.tril(normal, -1).T + np.diag(1 / variance))
-        change = covariance @ (right - (beta - prior) / variance)
-        moved = cell_parameters(*layout.split(change), terms, cells)
-        length = LONGEST_STEP / max(np.quantile(np.abs(moved), 0.99), LONGEST_STEP)
-        beta = beta + length * change
-        sums[:2, 3] -= length * np.einsum("ikc,kc->ic", sums[:2, :3], moved)
-
-        if step >= plot.PLAIN_STEPS:
-            spread = plot.relearn(spread, sums[kept], cells, of_tree, fitted, tilt, error)
-            squares = np.bincount(layout.penalty, (beta - prior) ** 2)[layout.penalty]
-            determined = np.bincount(layout.penalty, 1 - np.diag(covariance) / variance)[layout.penalty]
-            learned = (squares + layout.belief * layout.usual) / (determined + layout.belief)
-            variance = np.where(layout.free, variance, learned)
-        shifts += (plot.estimate(sums[kept], cells, spread).shifts(cells) - shifts) * (0.8 if step > 1 else 1)
-
-    # A species with no curve of its own is as doubtful as species are varied; a known one, as its few trees leave it.
-    varied = variance[3 * layout.terms] if layout.width.any() else 0.01
-    doubt = np.where((layout.width > 0) | (trees_of == len(x)), 1 / (1 / varied + trees_of / 0.03), varied)
-    return StandCurve(spread, stand, reference, *layout.split(beta), doubt * design.plots)
+        fitted = at.fitted
+        weight = variances.weights(at, robust=count > effects.PLAIN_STEPS)
+        sums = effects.cross_products(cells, [at.fitted, at.by_slope, by_bend, at.working_residual], weight)
+        step = _gauss_newton(problem, coefficients, prior_variance, sums, variances)
+        coefficients = step.coefficients
+        is_plain = count < effects.PLAIN_STEPS
+        if not is_plain:
+            variances = effects.relearn(variances, step.sums, cells, at)
+            prior_variance = layout.relearn(prior_variance, coefficients - problem.prior_mean, step.error_variance)
+        estimated = effects.estimate(step.sums, cells, variances).shifts(cells)
+        shifts = shifts.toward(estimated, 1 if is_plain else DAMPING)
+    shared, own = layout.split(coefficients)
+    return StandCurve(
+        variances=variances,
+        stand=layout.stand,
+        reference=problem.reference,
+        shared=shared,
+        own=own,
+        level_variances=_level_variances(problem, prior_variance),
+    )
 
 
-@kernel
-def _accumulate(
-    sums: np.ndarray,
-    covariance: np.ndarray,
-    starts: np.ndarray,
-    offset: np.ndarray,
-    width: np.ndarray,
-    terms: np.ndarray,
-    normal: np.ndarray,
-    right: np.ndarray,
-) -> None:
-    """Add each unit to the normal equations' lower triangle, with its own effects integrated out.
+def _linearise(problem: _Problem, coefficients: np.ndarray, shifts: Shifts) -> tuple[Linearised, np.ndarray]:
+    """The curve about these estimates, and each height's derivative by its raw bend."""
+    of_tree = problem.cells.of_tree
+    korf = cell_parameters(*problem.layout.split(coefficients), problem.terms, problem.cells)
+    slope = slope_of(korf.log_slope)[of_tree]
+    bend = bend_of(korf.raw_bend)[of_tree]
+    shape = korf_shape(problem.x, slope, bend)
+    own = shifts.take(of_tree)
+    at = Linearised.about(LogCurve(level=korf.level[of_tree], shape=shape), own, problem.above)
+    by_bend = (at.fitted * np.exp(own.slope) * problem.x * (slope - bend * shape) - at.by_slope) / bend
+    return at, by_bend * bend_derivative(korf.raw_bend)[of_tree]
 
-    Block 0 of a unit is the shared coefficients, which all its cells inform; block t is its t-th species.
-    """
-    total = np.zeros((4, 4))
-    for unit in range(len(terms)):
-        first, cells, x = starts[unit] - 1, starts[unit + 1] - starts[unit], terms[unit]
-        for k in range(4):
-            for m in range(4):
-                total[k, m] = 0.0
-                for t in range(1, cells + 1):
-                    total[k, m] += sums[first + t, k, m]
-        for t in range(cells + 1):
-            one, rows, top = (sums[first + t], width[first + t], offset[first + t]) if t else (total, len(x), 0)
-            for u in range(cells + 1):
-                other, columns, left = (
-                    (sums[first + u], width[first + u], offset[first + u]) if u else (total, len(x), 0)
-                )
-                if left > top:
-                    continue
-                for k in range(3):
-                    p = one[k, 0] * covariance[0, unit] + one[k, 1] * covariance[1, unit]
-                    q = one[k, 0] * covariance[1, unit] + one[k, 1] * covariance[2, unit]
-                    for m in range(4):
-                        value = (one[k, m] if u == 0 or u == t else 0.0) - p * other[0, m] - q * other[1, m]
-                        for i in range(rows):
-                            weight = value * x[i]
-                            if m == 3 and u == 0:
-                                right[top + k * rows + i] += weight
-                            elif m < 3 and (u != t or m <= k):
-                                line = normal[top + k * rows + i, left + m * columns :]
-                                for j in range(columns):
-                                    line[j] += weight * x[j]
+
+def _gauss_newton(
+    problem: _Problem, coefficients: np.ndarray, prior_variance: np.ndarray, sums: np.ndarray, variances: Variances
+) -> _Step:
+    normal, right = _normal_equations(problem, sums, variances)
+    covariance = np.linalg.inv(normal + np.diag(1 / prior_variance))
+    change = covariance @ (right - (coefficients - problem.prior_mean) / prior_variance)
+    cell_change = cell_values(*problem.layout.split(change), problem.terms, problem.cells)
+    length = LONGEST_STEP / max(np.quantile(np.abs(cell_change), STEP_QUANTILE), LONGEST_STEP)
+    of_effects = slice(LEVEL, SLOPE + 1)
+    left = sums.copy()
+    left[of_effects, RESIDUAL] -= length * np.einsum("ikc,kc->ic", sums[of_effects, :RESIDUAL], cell_change)
+    return _Step(coefficients=coefficients + length * change, error_variance=np.diag(covariance), sums=left)
+
+
+def _normal_equations(problem: _Problem, sums: np.ndarray, variances: Variances) -> tuple[np.ndarray, np.ndarray]:
+    """Their matrix and right side, before any penalty."""
+    cells = problem.cells
+    estimated = effects.estimate(sums, cells, variances)
+    net_of_cells = sums - sums[:, [LEVEL]] * sums[[LEVEL]] * estimated.cell_variance
+    size = len(problem.prior_mean)
+    normal = np.zeros((size, size))
+    right = np.zeros(size)
+    accumulate(
+        np.ascontiguousarray(net_of_cells.transpose(2, 0, 1)),
+        np.array(estimated.visit_covariance),
+        np.searchsorted(cells.visit, np.arange(cells.visits + 1)),
+        problem.layout.offset[cells.species],
+        problem.layout.width[cells.species],
+        problem.terms,
+        normal,
+        right,
+    )
+    return np.tril(normal) + np.tril(normal, -1).T, right
+
+
+def _level_variances(problem: _Problem, prior_variance: np.ndarray) -> np.ndarray:
+    """A species with no curve of its own is as uncertain as species are varied; a known one, as its trees leave it."""
+    counts = problem.species_counts
+    if not problem.plots:
+        return np.zeros(len(counts))
+    between = problem.layout.between_species(prior_variance)
+    has_curve = (problem.layout.width > 0) | (counts == len(problem.above))
+    return np.where(has_curve, 1 / (1 / between + counts / TREE_LOG_VARIANCE), between)

@@ -17,12 +17,20 @@ from ...tables.units import convert
 from ...text import DataError, Setting, listed, say
 from . import own_heights
 from .model import HeightModel, stand_values
+from .selection import Selection
 from .settings import HeightSettings
 from .slips import Screen
 from .trees import GIVEN, Trees
 
 FEWEST_HEIGHTS = 5
 MOST_STAND_CLASSES = 100
+# A customary column is taken if this share of the measured trees have it. Dominant height is worth more blanks.
+LEAST_KNOWN = 0.8
+LEAST_KNOWN_TOP = 0.25
+# A handful of trees says little about a plot of the kind that holds a hundred. For diameter statistics of its own, a
+# plot needs this share of the usual count, within these bounds.
+USUAL_COUNT_SHARE = 0.25
+FEWEST_TREES_BOUNDS = (3, 10)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +46,7 @@ class Understood:
         """The measured trees' places: in one order however the table was sorted, so the seed alone decides chance."""
         trees = self.trees
         known = np.flatnonzero(np.isfinite(trees.height))
-        return known[np.lexsort([part[known] for part in (trees.height, trees.dbh, trees.species, trees.unit)])]
+        return known[np.lexsort([part[known] for part in (trees.height, trees.dbh, trees.species, trees.visit)])]
 
     @cached_property
     def measured(self) -> Trees:
@@ -49,36 +57,48 @@ class Understood:
         """The places of the live trees that are to be filled."""
         return np.flatnonzero(self.tally.live[self.rows] & np.isnan(self.tally.height[self.rows]))
 
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """Each measured tree's cluster, or else its plot: what shares errors."""
+        return self.tally.held_out.codes_or_one[self.rows[self.known]]
 
-def outline(tally: TreeList, settings: HeightSettings, method: str) -> Understood:
+    @cached_property
+    def selection(self) -> Selection:
+        return Selection.of(self.trees, self.known, self.unmeasured)
+
+
+def outline(tally: TreeList, settings: HeightSettings) -> Understood:
     _require_heights(tally.sound)
-    model = _bare_model(tally, settings, method)
+    model = _bare_model(tally, settings)
     species = model.species_groups(tally)
-    model.screen = Screen.fit(tally, species, len(model.group_names))
-    tally = model.screen.cleared(tally, species)
-    model.diameters = model.diameters.trained_on(tally.dbh[np.isfinite(tally.sound)])
+    screen = Screen.fit(tally, species, len(model.group_names))
+    tally = screen.cleared(tally, species)
+    model = replace(model, screen=screen, diameters=model.diameters.trained_on(tally.dbh[np.isfinite(tally.sound)]))
     trees, rows = model.trees(tally)
     _require_heights(trees.height)
+    return _with_columns_of_heights(Understood(tally=tally, model=model, trees=trees, rows=rows, of_heights=[]))
 
-    measured = trees.take(np.flatnonzero(np.isfinite(trees.height)))
-    of_heights = own_heights.made_from_heights(measured, model.given, tally.columns.height_unit)
-    names = [model.given[column - GIVEN].name for column in of_heights]
-    account = tally.book.account
-    if names and np.median(np.bincount(measured.unit)) < own_heights.FEWEST_HEIGHTS:
-        account.remark(
-            say("{names} seems to be made from the measured heights, so it is not used.", names=listed(names))
-        )
-        account.choices = [each for each in account.choices if each.shown not in names]
-        model = _without_inputs(model, of_heights)
-        trees = replace(trees, stands=np.delete(trees.stands, of_heights, axis=1))
-        of_heights = []
-    elif names:
+
+def _with_columns_of_heights(read: Understood) -> Understood:
+    """Mark the stand columns that were made from the measured heights; or drop them, if a plot has only one."""
+    model = read.model
+    measured = read.trees.take(np.flatnonzero(np.isfinite(read.trees.height)))
+    columns = own_heights.made_from_heights(measured, model.given, model.layout.height_unit)
+    if not columns:
+        return read
+    names = [model.given[column - GIVEN].name for column in columns]
+    account = read.tally.book.account
+    if np.median(measured.height_counts()) >= own_heights.FEWEST_HEIGHTS:
         message = (
             "{names} seems to be made from the measured heights. The default curve takes it only on plots with no "
             "heights, and the scores allow for each tree's own part in it."
         )
         account.remark(say(message, names=listed(names)))
-    return Understood(tally=tally, model=model, trees=trees, rows=rows, of_heights=of_heights)
+        return replace(read, of_heights=columns)
+    account.remark(say("{names} seems to be made from the measured heights, so it is not used.", names=listed(names)))
+    account.choices = [each for each in account.choices if each.shown not in names]
+    trees = replace(read.trees, stands=np.delete(read.trees.stands, columns, axis=1))
+    return replace(read, model=_without_inputs(model, columns), trees=trees)
 
 
 def _require_heights(heights: np.ndarray) -> None:
@@ -96,89 +116,106 @@ def _without_inputs(model: HeightModel, columns: list[int]) -> HeightModel:
     return replace(model, given=[model.given[column - GIVEN] for column in kept], top=top)
 
 
-def _bare_model(tally: TreeList, settings: HeightSettings, method: str) -> HeightModel:
-    book, layout, visits = tally.book, tally.columns, tally.visits
+def _bare_model(tally: TreeList, settings: HeightSettings) -> HeightModel:
+    layout = tally.columns
     training = np.isfinite(tally.sound)
-    species = Input.describe(book, layout.species, True, training, limits.SPECIES) if layout.species else None
-    species = species if species and species.classes else None
-    group_of, names = _species_groups(species, settings.species_groups)
+    species = Input.describe(tally.book, layout.species, True, training, limits.SPECIES) if layout.species else None
+    if species and not species.classes:
+        species = None
+    group_of, group_names = _species_groups(species, settings.species_groups)
     given, top = _stand_inputs(tally, settings, training)
-    counted = (visits.codes >= 0) & (tally.dbh > 0)
-    weights = None if tally.count is None else np.nan_to_num(tally.count[counted])
-    counts = np.bincount(visits.codes[counted], weights, minlength=1) if visits.key else np.ones(1)
     return HeightModel(
         job="height",
-        method=method,
+        method=settings.method,
         seed=settings.seed,
         layout=layout,
         species=species,
         group_of=group_of,
-        group_names=names,
+        group_names=group_names,
         given=given,
         top=top,
         diameters=Input(layout.dbh, "number", "cm").trained_on(tally.dbh[training]),
-        # A handful of trees says little about a plot of the kind that holds a hundred.
-        fewest_trees=int(np.clip(np.median(counts) // 4, 3, 10)),
+        fewest_trees=_fewest_trees(tally),
         curves=[],
         bounds=np.zeros((2, 2)),
         known=None,
     )
 
 
+def _fewest_trees(tally: TreeList) -> int:
+    visits = tally.visits
+    counted = (visits.codes >= 0) & (tally.dbh > 0)
+    weights = None if tally.count is None else np.nan_to_num(tally.count[counted])
+    counts = np.bincount(visits.codes[counted], weights, minlength=1) if visits.key else np.ones(1)
+    return int(np.clip(USUAL_COUNT_SHARE * np.median(counts), *FEWEST_TREES_BOUNDS))
+
+
 def _species_groups(species: Input | None, source: Source | None) -> tuple[np.ndarray, list[str]]:
+    """Each species' group, and the groups' names. A species that is in none is a group of its own."""
     if species is None:
         return np.zeros(0, int), [""]
-    names = species.spellings
-    if source is not None:
-        listing = open_fieldbook(source, wanted=["species", "group"])
-        first = listing.find(None, "species_groups", "species") or listing.column(species.name, "species_groups")
-        second = listing.find(None, "species_groups", "species_group") or listing.column("group", "species_groups")
-        spelled = [*listing[second].spellings(), None]
-        pairs = {
-            (name, spelled[code])
-            for name, code in zip(listing[first].labels, listing[second].labels.codes, strict=True)
-        }
-        if len(lookup := dict(pairs)) < len(pairs):
-            twice = sorted({name for name, group in pairs if lookup[name] != group})
-            raise DataError(
-                say(
-                    "{setting}: {names} is listed more than once.",
-                    setting=Setting("species_groups"),
-                    names=listed(twice),
-                )
-            )
-        names = [lookup.get(label) or name for label, name in zip(species.classes, names, strict=True)]
+    groups = {} if source is None else _listed_groups(source, species.name)
+    names = [groups.get(label) or name for label, name in zip(species.classes, species.spellings, strict=True)]
     codes, distinct = pd.factorize(np.array(names, object))
     return codes, list(distinct)
 
 
+def _listed_groups(source: Source, species_column: str) -> dict[str, str | None]:
+    listing = open_fieldbook(source, wanted=["species", "group"])
+    species = listing.find(None, "species_groups", "species") or listing.column(species_column, "species_groups")
+    group = listing.find(None, "species_groups", "species_group") or listing.column("group", "species_groups")
+    spelled = [*listing[group].spellings(), None]
+    codes = listing[group].labels.codes
+    pairs = {(label, spelled[code]) for label, code in zip(listing[species].labels, codes, strict=True)}
+    groups = dict(pairs)
+    if twice := sorted({label for label, name in pairs if groups[label] != name}):
+        message = "{setting}: {names} is listed more than once."
+        raise DataError(say(message, setting=Setting("species_groups"), names=listed(twice)))
+    return groups
+
+
 def _stand_inputs(tally: TreeList, settings: HeightSettings, training: np.ndarray) -> tuple[list[Input], int | None]:
-    book, layout, visits = tally.book, tally.columns, tally.visits
-
-    def of_plots(name: str) -> bool:
-        return not visits.key or spread_over_plots(book, name, visits)
-
+    """The stand columns, and where dominant height will be among the columns of `Trees.stands`."""
+    book = tally.book
     top = book.find(settings.dominant_height, "dominant_height", "dominant_height")
     classes = book.named(settings.categorical, "categorical")
     asked = [*book.named(settings.inputs, "inputs"), *classes]
-    asked += [top] if top and settings.dominant_height else []
+    if top and settings.dominant_height:
+        asked.append(top)
     for name in asked:
-        if name in (layout.height, layout.dbh) or not of_plots(name):
+        if name in (tally.columns.height, tally.columns.dbh) or not _is_of_plots(tally, name):
             raise DataError(say("{@inputs}: {name!r} varies within plots, so it is not a stand column.", name=name))
-    wanted = roles("height_inputs") if settings.inputs is None and visits.key else []
-    customary = [name for role in wanted for name in book.with_role(role)[:1]]
-    customary = [top, *customary] if top and not book.is_none(settings.inputs) else customary
     given = []
-    for name in dict.fromkeys([*customary, *asked]):
-        is_usable = book[name].numeric and not book[name].ambiguous and name not in tally.factor_columns
-        if name not in asked and not (is_usable and of_plots(name)):
+    for name in dict.fromkeys([*_customary(tally, settings, top), *asked]):
+        if name not in asked and not _is_usable(tally, name):
             continue
         each = Input.describe(book, name, name in classes or book.role(name) == "aspect", training)
         limits.within(len(each.classes), MOST_STAND_CLASSES, say("classes in {name!r}", name=name))
         values = stand_values(each, book, name)[training]
-        if name in asked or np.isfinite(values).sum() >= (0.25 if name == top else 0.8) * max(len(values), 1):
-            given.append(each.trained_on(values))
-            if name == top:  # In metres, as the paper's equations take it.
-                unit = book.units[name] or layout.height_unit
-                given[-1] = replace(each, unit="m", unstated=unit).trained_on(convert(values, unit, "m", name))
+        least_known = LEAST_KNOWN_TOP if name == top else LEAST_KNOWN
+        if name not in asked and np.isfinite(values).sum() < least_known * len(values):
+            continue
+        if name == top:  # In metres, as the paper's equations take it.
+            unit = book.units[name] or tally.columns.height_unit
+            each = replace(each, unit="m", unstated=unit)
+            values = convert(values, unit, "m", name)
+        given.append(each.trained_on(values))
     return given, next((GIVEN + i for i, each in enumerate(given) if each.name == top), None)
+
+
+def _customary(tally: TreeList, settings: HeightSettings, top: str | None) -> list[str]:
+    """The columns that are taken without being asked for."""
+    book = tally.book
+    names = [top] if top and not book.is_none(settings.inputs) else []
+    if settings.inputs is None and tally.visits.key:
+        names += [name for role in roles("height_inputs") for name in book.with_role(role)[:1]]
+    return names
+
+
+def _is_usable(tally: TreeList, name: str) -> bool:
+    column = tally.book[name]
+    return column.numeric and not column.ambiguous and name not in tally.factor_columns and _is_of_plots(tally, name)
+
+
+def _is_of_plots(tally: TreeList, name: str) -> bool:
+    return not tally.visits.key or spread_over_plots(tally.book, name, tally.visits)

@@ -1,114 +1,143 @@
-"""The paper's recipe: a network of diameter and dominant height for each species group."""
+"""The paper's recipe: networks of diameter and dominant height by species group, against its two equations."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 from ...fieldbook.dimensions import BREAST_HEIGHT
-from ...learners.forms import Network, NotEstimable
-from ...modelling.recipes import Recipe
+from ...learners.forms import NotEstimable
+from ...modelling.problem import folds_for
+from ...modelling.recipes import NetworkSize, Recipe
+from ...tables.units import convert
 from ...text import say
+from ...validation.folds import ALL, Folds
 from ...validation.scores import accuracy
-from ...work import parallel_map
-from .classical import species_sets, with_spread
-from .curves import Curve, Dominant, NetworkCurves
-from .effects import Spread
+from .classical import fit_curves, species_sets, with_variances
+from .contest import Candidate, Contest, default_candidate
+from .curves import Curve, Dominant, NetworkCurves, dominant_height_of_trees, known_dominant_height
+from .delivery import deliver
+from .effects import Variances
+from .estimates import curve_names
+from .model import HeightModel
+from .outline import Understood
+from .own_heights import allowing_for_own_heights
+from .prediction import predict_heights
+from .result import HeightResult
+from .scoring import Scoring
+from .settings import TRADITIONAL, HeightSettings
+from .size_search import search_size
 from .trees import SIZE, Trees
 
-RECIPE = Recipe(list(range(2, 12)), 20, {"activation": "logistic", "scale": (0, 1), "goal": 0.001})
+METHODS = ("paper", *TRADITIONAL)
+RECIPE = Recipe(
+    sizes=list(range(2, 12)), repeats=20, parameters={"activation": "logistic", "scale": (0, 1), "goal": 0.001}
+)
 FOLDS = 3  # The paper fits eight plots and tests four.
+INPUTS = 2  # diameter and dominant height
 FEWEST_TREES = 8
-TOLERANCE = 0.02  # of the range of heights: a smaller dip or kink is not seen on a plot
+FEWEST_FOR_LINE = 3  # plots of different SIZE
+SCORES_COMPARED = ("r2", "mae", "rmse")
 
 
-def fit_dominant(trees: Trees, column: int | None) -> Dominant:
-    known = Dominant(column, np.zeros(2), np.nan, np.nan, np.nan).known(trees)
-    both = np.isfinite(known + trees.stands[:, SIZE])
-    usual, size = float(np.nanmean(known)), trees.stands[both, SIZE]
-    line = np.polyfit(size, np.log(known[both]), 1)[::-1] if len(np.unique(size)) > 2 else np.array([np.log(usual), 0])
-    return Dominant(column, line, usual, float(np.nanmin(known)), float(np.nanmax(known)))
+@dataclass(frozen=True, kw_only=True)
+class _Networks:
+    curves: NetworkCurves
+    searches: list[pd.DataFrame]  # the sizes that were tried for each
 
 
-class DistortionCheck:
-    """Whether a network's curves fall with diameter or dominant height, or wiggle, where there are data."""
-
-    def __init__(self, X: np.ndarray, y: np.ndarray) -> None:
-        self.tolerance = TOLERANCE * np.ptp(y)
-        tops = np.unique(np.quantile(X[:, 1], np.linspace(0.05, 0.95, 7)))
-        diameters = np.linspace(np.quantile(X[:, 0], 0.01), np.quantile(X[:, 0], 0.99), 40)
-        self.grid = np.stack(np.meshgrid(diameters, tops), axis=-1)
-        # A short stand has no thick trees, so its curve may do what it likes there.
-        near = [np.abs(X[:, 1] - top) <= np.quantile(np.abs(X[:, 1] - top), 1 / 3) for top in tops]
-        ends = np.array([np.quantile(X[rows, 0], [0.01, 0.99]) for rows in near])
-        self.inside = (diameters >= ends[:, :1]) & (diameters <= ends[:, 1:])
-
-    def __call__(self, network: Network) -> bool:
-        h = np.where(self.inside, network.predict(self.grid.reshape(-1, 2)).reshape(self.inside.shape), np.nan)
-        if any((np.fmax.accumulate(h, axis) - h > self.tolerance).any() for axis in (0, 1)):
-            return True
-        # A sound curve bends one way, or makes one S. Each chord spans a fifth of the diameters.
-        sag = h[:, 4:-4] - (h[:, :-8] + h[:, 8:]) / 2
-        signs = [np.sign(row[np.abs(row) > self.tolerance / 2]) for row in sag]
-        return any(np.count_nonzero(np.diff(row)) > 1 for row in signs)
+def fit(read: Understood, settings: HeightSettings) -> HeightResult:
+    """The networks are trained only where they were asked for. The equations and the default always compete."""
+    folds = folds_for(read.groups, settings, FOLDS)
+    candidates: dict[str, Candidate] = {"auto": default_candidate(read, folds, read.measured)}
+    candidates |= {name: partial(_fit_equation, name, read, folds) for name in TRADITIONAL}
+    if settings.method in TRADITIONAL:
+        return _compare(read, candidates, folds, settings)
+    train: Callable[[int], _Networks] = cache(partial(_train, RECIPE.overridden(settings), read, folds))
+    result = _compare(read, {"paper": lambda fold: [train(fold).curves], **candidates}, folds, settings)
+    return _with_networks(result, train(ALL), len(read.measured))
 
 
-def search_size(
-    X: np.ndarray, y: np.ndarray, recipe: Recipe, seed: list[int], whole: bool
-) -> tuple[Network, pd.DataFrame]:
-    """The best sound network of the last size before most repeats distort, and the table of sizes.
-
-    Unless the `whole` table is wanted, the search ends at the first size that distorts.
-    """
-    distorts, rows, chosen, settled = DistortionCheck(X, y), [], None, False
-    for size in recipe.sizes:
-        networks = parallel_map(
-            lambda task: recipe.train(X, y, task[0], [*seed, *task]).network_,
-            [(size, i) for i in range(recipe.repeats)],
-        )
-        runs = pd.DataFrame([{**accuracy(y, network.predict(X)), "bad": distorts(network)} for network in networks])
-        rows.append(
-            {
-                "hidden": size,
-                "mean_r2": runs.r2.mean(),
-                "mean_rmse": runs.rmse.mean(),
-                "share_distorted": runs.bad.mean(),
-            }
-        )
-        settled = settled or runs.bad.mean() > 0.5
-        if chosen is None or not settled:
-            chosen = networks[runs.sort_values(["bad", "rmse"]).index[0]]
-            chosen_size = size
-        if settled and not whole:
-            break
-    assert chosen is not None
-    table = pd.DataFrame(rows)
-    return chosen, table.assign(chosen=table.hidden == chosen_size)
+def _compare(
+    read: Understood, candidates: dict[str, Candidate], folds: Folds, settings: HeightSettings
+) -> HeightResult:
+    contest = Contest(candidates=candidates, folds=folds, scored_on=read.measured)
+    scoring = Scoring.of(contest, read, settings)
+    return replace(deliver(read, contest, scoring, settings), paper_comparison=_comparison(read.model, scoring))
 
 
-@dataclass
-class PaperFit:
-    """Fits the networks, and keeps the size search of the fit that saw all the trees."""
+def _fit_dominant(trees: Trees, column: int | None) -> Dominant:
+    known = known_dominant_height(trees, column)
+    usual = float(np.nanmean(known))
+    has_both = np.isfinite(known + trees.stands[:, SIZE])
+    size = trees.stands[has_both, SIZE]
+    line = np.array([np.log(usual), 0])
+    if len(np.unique(size)) >= FEWEST_FOR_LINE:
+        line = np.polyfit(size, np.log(known[has_both]), 1)[::-1]
+    return Dominant(column=column, line=line, usual=usual, low=float(np.nanmin(known)), high=float(np.nanmax(known)))
 
-    recipe: Recipe
-    species: int
-    seed: int
-    all_trees: int
-    searches: list[pd.DataFrame] | None = None
 
-    def __call__(self, trees: Trees, dominant: Dominant) -> list[Curve]:
-        if len(trees.dbh) < FEWEST_TREES:
-            raise NotEstimable(say("needs at least {count} rows", count=FEWEST_TREES))
-        which, sets = species_sets(trees, self.species)
-        X, whole = (
-            np.column_stack([trees.dbh, dominant.of(trees)[trees.unit]]),
-            len(trees.dbh) == self.all_trees,
-        )
-        found = [
-            search_size(X[rows], trees.height[rows], self.recipe, [self.seed, i], whole) for i, rows in enumerate(sets)
-        ]
-        if whole:
-            self.searches = [table for _, table in found]
-        nil = Spread.usual(trees.height - BREAST_HEIGHT, plots=False)
-        curves = NetworkCurves(nil, which, dominant, float(trees.dbh.mean()), [network for network, _ in found])
-        return [with_spread(curves, trees)]
+def _fit_equation(name: str, read: Understood, folds: Folds, fold: int) -> list[Curve]:
+    trees = read.measured.take(folds.training(fold))
+    dominant = _fit_dominant(trees, read.model.top)
+    curve = fit_curves(name, trees, len(read.model.group_names), plots=False, dominant=dominant)
+    return [allowing_for_own_heights(curve, read.of_heights, trees)]
+
+
+def _train(recipe: Recipe, read: Understood, folds: Folds, fold: int) -> _Networks:
+    trees = read.measured.take(folds.training(fold))
+    if len(trees) < FEWEST_TREES:
+        raise NotEstimable(say("needs at least {count} rows", count=FEWEST_TREES))
+    dominant = _fit_dominant(trees, read.model.top)
+    curve_of, sets = species_sets(trees, len(read.model.group_names))
+    X = np.column_stack([trees.dbh, dominant_height_of_trees(trees, dominant)])
+    searches = [
+        search_size(X[rows], trees.height[rows], recipe, [read.model.seed, number], every_size=fold == ALL)
+        for number, rows in enumerate(sets)
+    ]
+    curves = NetworkCurves(
+        variances=Variances.usual(trees.height - BREAST_HEIGHT, plots=False),
+        curve_of=curve_of,
+        dominant=dominant,
+        reference=float(trees.dbh.mean()),
+        networks=[search.network for search in searches],
+    )
+    curves = allowing_for_own_heights(with_variances(curves, trees), read.of_heights, trees)
+    return _Networks(curves=curves, searches=[search.sizes for search in searches])
+
+
+def _with_networks(result: HeightResult, trained: _Networks, trees: int) -> HeightResult:
+    networks = trained.curves.networks
+    names = curve_names(result.model, trained.curves.curve_of)
+    tables = [sizes.assign(group=name) for name, sizes in zip(names, trained.searches, strict=True)]
+    return replace(
+        result,
+        size_search=pd.concat(tables, ignore_index=True)[["group", *trained.searches[0]]],
+        networks=dict(zip(names, networks, strict=True)),
+        network_size=NetworkSize(inputs=INPUTS, hidden=len(networks[-1].biases), rows=trees),
+    )
+
+
+def _comparison(model: HeightModel, scoring: Scoring) -> pd.DataFrame:
+    """The paper's tables 3 and 4: each model by species group, on its fitting plots and on the test plots."""
+    fitting = scoring.measured.take(scoring.folds.training(0))
+    tested = scoring.measured.take(np.flatnonzero(scoring.folds.scored))
+    on_both_sides = [code for code in np.intersect1d(fitting.species, tested.species) if code >= 0]
+
+    def scores(side: str, trees: Trees, height: np.ndarray, species: int) -> dict[str, float]:
+        own = trees.species == species
+        unit = model.layout.height_unit
+        found = accuracy(convert(trees.height[own], "m", unit), convert(height[own], "m", unit))
+        return {f"{side}_{score}": found[score] for score in SCORES_COMPARED}
+
+    rows = []
+    for name in [name for name in scoring.fits.by_fold if name in METHODS]:
+        fitted = predict_heights(scoring.fits.by_fold[name][0], fitting).height
+        for species in on_both_sides:
+            row = {"group": model.group_names[species] or say("all species"), "candidate": name}
+            fit_scores = scores("fit", fitting, fitted, species)
+            test_scores = scores("test", tested, scoring.heights[name], species)
+            rows.append({**row, **fit_scores, **test_scores})
+    return pd.DataFrame(rows).sort_values("group", kind="stable", ignore_index=True) if rows else pd.DataFrame()

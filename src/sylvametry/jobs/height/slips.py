@@ -13,20 +13,25 @@ from ...validation.wild import FEWEST, NORMAL_MAD
 from .effects import FAR
 
 CLASS_WIDTH = 0.25  # of log diameter
-FEWEST_IN_CLASS, LEAST_CLASS_SHARE = 5, 0.002  # so that a few slips that are alike make no class of their own
+# A class needs this many trees, and this share of them, so that a few slips that are alike make none of their own.
+FEWEST_IN_CLASS = 5
+LEAST_CLASS_SHARE = 0.002
 OWN_SCATTER = 30  # trees that a class needs before it may be found to scatter more than the rest
-THIN_SLOPE, THICK_SLOPE = 0.8, 0.3  # of log height on log diameter, beyond the thinnest and the thickest class
-SLOPE_DOUBT = 0.2  # by which those may be wrong
-USUAL_SCATTER, SCATTER_BELIEF = 0.12, 20  # of log height in most forests, and how many trees that belief is worth
+THIN_SLOPE = 0.8  # of log height on log diameter, below the thinnest class
+THICK_SLOPE = 0.3  # the same above the thickest
+SLOPE_ERROR = 0.2  # by which those may be wrong
+USUAL_SCATTER = 0.12  # the standard deviation of log height in most forests
+PRIOR_TREES = 20  # that the usual scatter counts for
 OWN_LEVEL = 3  # heights from which a plot's level can be told, whichever of them is a slip
 LEAST_FACTOR = 1.6  # However even the forest, sound trees come this far from their curve.
-# A height is itself the slip, and not the diameter or a snapped stem, if it is this many times that of the plot's
-# thickest tree, or within this factor of a tenth of its own curve.
-TOWERS, NEAR_TENTH = 2.0, 1.5
+# A height is itself the slip, and not the diameter or a snapped stem, in two cases.
+TOWERS = 2.0  # It is this many times that of the plot's thickest tree,
+NEAR_TENTH = 1.5  # or within this factor of a tenth of its own curve.
+ROUNDING = 1e-9  # of a log ratio
 LONE_FACTOR = 2.0  # times the next thickest of its plot
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class Screen(Saved, tag="Screen"):
     """A rough curve of medians, which no slip can bend, and how far from it a sound tree may stand."""
 
@@ -42,7 +47,9 @@ class Screen(Saved, tag="Screen"):
     @classmethod
     def fit(cls, tally: TreeList, species: np.ndarray, species_count: int) -> "Screen":
         rows = np.flatnonzero(np.isfinite(tally.sound))
-        dbh, height, species = tally.dbh[rows], tally.sound[rows], species[rows]
+        dbh = tally.dbh[rows]
+        height = tally.sound[rows]
+        species = species[rows]
         classes, counts = _diameter_classes(dbh)
         rough = cls(
             log_dbh=median_by(classes, np.log(dbh), len(counts)),
@@ -69,7 +76,8 @@ class Screen(Saved, tag="Screen"):
 
     def cleared(self, tally: TreeList, species: np.ndarray) -> TreeList:
         """The tree list with no wild row among its sound trees. Each gets its note."""
-        note, lone = tally.book.account.note, lone_diameters(tally)
+        note = tally.book.account.note
+        lone = lone_diameters(tally)
         wild, mistyped = self._wild_heights(tally, species, lone)
         note(lone, say("far thicker than the rest of its plot, so it shapes no curve; check it"))
         note(mistyped, say("height seems mistyped, taken as not measured"))
@@ -83,7 +91,9 @@ class Screen(Saved, tag="Screen"):
     def _wild_heights(self, tally: TreeList, species: np.ndarray, lone: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows that fit neither their plot nor the table, and those of them whose height must be the slip."""
         rows = np.flatnonzero(np.isfinite(tally.sound) & ~lone)
-        dbh, height, species = tally.dbh[rows], tally.sound[rows], species[rows]
+        dbh = tally.dbh[rows]
+        height = tally.sound[rows]
+        species = species[rows]
         plot, plots = _plots(tally)
         ratio = np.log(height / self.height(dbh, species))
         level = _usual_ratio(plot[rows], ratio, plots)[plot[rows]]
@@ -91,7 +101,8 @@ class Screen(Saved, tag="Screen"):
         towers = height > TOWERS * self.height(thickest, species) * np.exp(level)
         may_be_sapling = dbh / 10 >= np.min(tally.dbh, where=tally.dbh > 0, initial=np.inf)  # with its point misplaced
         is_stump = (np.abs(ratio - level - np.log(0.1)) < np.log(NEAR_TENTH)) & ~may_be_sapling
-        wild, mistyped = np.zeros((2, len(plot)), bool)
+        wild = np.zeros(len(plot), bool)
+        mistyped = np.zeros(len(plot), bool)
         # With few plots, a species' usual ratio may really be one plot's. A slip is far out with it and without.
         as_any_species = ratio + self.species[species]
         wild[rows] = self._is_far(ratio, dbh, plot[rows], plots) & self._is_far(as_any_species, dbh, plot[rows], plots)
@@ -99,11 +110,12 @@ class Screen(Saved, tag="Screen"):
         return wild, mistyped
 
     def _is_far(self, ratio: np.ndarray, dbh: np.ndarray, plot: np.ndarray, plots: int) -> np.ndarray:
-        own, x = ratio - _usual_ratio(plot, ratio, plots)[plot], np.log(dbh)
+        own = ratio - _usual_ratio(plot, ratio, plots)[plot]
+        x = np.log(dbh)
         # Sound trees are often stunted and seldom tower, so only the tall are held to their plot's own scatter.
         share = np.where((np.bincount(plot)[plot] >= OWN_LEVEL) & (own > 0), self.within, 1)
         limit = np.maximum(FAR * share * np.interp(x, self.log_dbh, self.scatter), np.log(LEAST_FACTOR))
-        limit += SLOPE_DOUBT * np.abs(x - x.clip(self.log_dbh[0], self.log_dbh[-1]))
+        limit += SLOPE_ERROR * np.abs(x - x.clip(self.log_dbh[0], self.log_dbh[-1]))
         return (np.abs(own) > limit) & (np.abs(ratio) > limit / 2)
 
 
@@ -124,9 +136,9 @@ def _plots(tally: TreeList) -> tuple[np.ndarray, int]:
 
 def _scatter(ratio: np.ndarray) -> float:
     """A standard deviation that slips do not move. A ratio of 0 is a median's own tree, and tells nothing."""
-    distance = np.abs(ratio[np.abs(ratio) > 1e-9])
+    distance = np.abs(ratio[np.abs(ratio) > ROUNDING])
     own = NORMAL_MAD * np.median(distance) if len(distance) else 0
-    return float((len(distance) * own + SCATTER_BELIEF * USUAL_SCATTER) / (len(distance) + SCATTER_BELIEF))
+    return float((len(distance) * own + PRIOR_TREES * USUAL_SCATTER) / (len(distance) + PRIOR_TREES))
 
 
 def _largest(codes: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
