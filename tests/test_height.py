@@ -9,8 +9,8 @@ from scipy.optimize import curve_fit
 import sylvametry
 from sylvametry import DataError, fit_height
 from sylvametry.demo import forest
-from sylvametry.jobs.height import classical, effects, paper
-from sylvametry.jobs.height.curves import EQUATIONS
+from sylvametry.jobs.height import classical, effects, settings, size_search
+from sylvametry.jobs.height.equations import EQUATIONS
 from sylvametry.learners.forms import Network
 
 
@@ -161,10 +161,9 @@ def test_visits_are_calibrated_apart_and_held_out_together(trees):
 
 def test_one_plot_effect_matches_the_textbook_value():
     cells = effects.cells_of(np.zeros(3, int), np.zeros(3, int), 1)
-    sums = effects.evidence(cells, cells.of_tree, [np.ones(3), np.zeros(3), np.array([1.0, 2, 3])], np.ones(3))
-    assert effects.estimate(sums, cells, effects.Spread(np.diag([4.0, 1]), 1e-12, 1, 0)).unit[0, 0] == pytest.approx(
-        1.846, abs=5e-4
-    )
+    sums = effects.cross_products(cells, [np.ones(3), np.zeros(3), np.array([1.0, 2, 3])], np.ones(3))
+    variances = effects.Variances(plot=np.diag([4.0, 1]), cell=1e-12, residual=1, power=0)
+    assert effects.estimate(sums, cells, variances).visit.level[0] == pytest.approx(1.846, abs=5e-4)
 
 
 def test_nested_effects_match_statsmodels():
@@ -180,9 +179,12 @@ def test_nested_effects_match_statsmodels():
     theirs = smf.mixedlm("y ~ x", table, groups="unit", re_formula="~x", vc_formula={"cell": "0 + C(species)"}).fit()
     cells = effects.cells_of(unit, species, 30)
     residual = y - theirs.fe_params.iloc[0] - theirs.fe_params.iloc[1] * x
-    sums = effects.evidence(cells, cells.of_tree, [np.ones(360), x, residual], np.full(360, 1 / theirs.scale))
-    ours = effects.estimate(sums, cells, effects.Spread(theirs.cov_re.to_numpy(), theirs.vcomp[0], 1, 0))
-    np.testing.assert_allclose(ours.unit.T, [part.iloc[:2] for part in theirs.random_effects.values()], atol=1e-8)
+    sums = effects.cross_products(cells, [np.ones(360), x, residual], np.full(360, 1 / theirs.scale))
+    variances = effects.Variances(plot=theirs.cov_re.to_numpy(), cell=theirs.vcomp[0], residual=1, power=0)
+    ours = effects.estimate(sums, cells, variances)
+    np.testing.assert_allclose(
+        np.transpose(ours.visit), [part.iloc[:2] for part in theirs.random_effects.values()], atol=1e-8
+    )
     np.testing.assert_allclose(
         ours.cell, np.concatenate([part.iloc[2:] for part in theirs.random_effects.values()]), atol=1e-8
     )
@@ -208,8 +210,39 @@ def test_computed_starts_reach_the_optimum_that_scipy_finds_from_the_truth(name,
     d, t = rng.uniform(3, 55, 300), rng.uniform(14, 28, 300)
     h = np.abs(formula(d, t, *truth) + rng.normal(0, 0.4, 300))
     theirs = curve_fit(lambda _, *p: formula(d, t, *p), d, h, truth)[0]
-    ours = classical.fit_equation(name, d, t, h, np.ones(300))
-    np.testing.assert_allclose(EQUATIONS[name].function(d, t, *ours), formula(d, t, *theirs), atol=2e-3)
+    ours = classical.fit_equation(name, classical.Points(dbh=d, top=t, above=h, count=np.ones(300)))
+    np.testing.assert_allclose(EQUATIONS[name].above(d, t, ours), formula(d, t, *theirs), atol=2e-3)
+
+
+def test_every_named_equation_is_a_method():
+    assert list(EQUATIONS) == [*settings.CLASSICAL, *settings.TRADITIONAL]
+    assert [name for name, each in EQUATIONS.items() if each.takes_dominant_height] == list(settings.TRADITIONAL)
+
+
+def test_the_result_names_its_tables_and_figures(trees, heights):
+    assert list(heights.tables) == ["plots", "heights_per_plot", "species_scores", "curves", "variance_components"]
+    assert heights.parameters is None
+    wanted = {"curves_Schima superba", "plot_001", "observed_against_predicted", "residuals_by_diameter"}
+    assert wanted <= set(heights.figures)
+    assert heights.figures["plot_001"].axes[0].get_xlabel() == "Diameter (cm)"
+
+
+def test_held_out_has_each_plots_fold_and_every_candidate(trees, heights):
+    held = heights.held_out
+    rows = trees.iloc[held.row]
+    np.testing.assert_array_equal(held[["observed", "dbh"]], rows[["height_m", "dbh_cm"]])
+    assert (held.fold.groupby(rows["plot"].to_numpy()).nunique() == 1).all()
+    assert set(held.fold) == set(range(5))
+    for score in heights.scores.itertuples():
+        assert np.sqrt(np.mean((held[score.candidate] - held.observed) ** 2)) == pytest.approx(score.rmse)
+
+
+def test_a_trial_asks_for_a_girth_in_the_tables_own_unit(trees):
+    table = trees.assign(girth_mm=trees.dbh_cm * 10 * np.pi).drop(columns="dbh_cm")
+    girth, *others = fit_height(table).model.trial_inputs()
+    assert (girth.name, girth.unit) == ("girth_mm", "mm")
+    assert girth.usual == pytest.approx(table.girth_mm[table.height_m.notna()].median())
+    assert {"species", "age", "plot"} <= {each.name for each in others}
 
 
 def test_plot_sums_by_hand():
@@ -278,7 +311,7 @@ def test_distortion_check(units, distorted):
     X = np.random.default_rng(0).uniform([4, 15], [50, 25], (500, 2))
     units = np.array(units, float)
     network = Network(units[:, :2].T, units[:, 2], units[:, 3], 2.0, np.zeros(2), logistic=True)
-    assert paper.DistortionCheck(X, X[:, 0] / 2)(network) is distorted
+    assert size_search.DistortionCheck(X, X[:, 0] / 2)(network) is distorted
 
 
 def test_paper_dominant_height_never_comes_from_the_scored_tree():
