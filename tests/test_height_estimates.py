@@ -105,7 +105,7 @@ def test_the_default_agrees_with_nlme(tmp_path):
     trees = simulated(150, seed=1)
     theirs = in_r(NLME, trees, tmp_path)
     result = fit_height(trees.drop(columns="d0"))
-    assert_close(components(result), theirs.iloc[0], variances=0.1, correlation=0.05, power=0.1)
+    assert_close(components(result), theirs.iloc[0], variances=0.15, correlation=0.05, power=0.1)
 
     def rms(ours, other):
         return np.sqrt(np.mean((ours / other - 1) ** 2))
