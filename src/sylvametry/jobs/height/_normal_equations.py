@@ -52,8 +52,12 @@ def accumulate(
                 column_sums = sums[before + u] if u else total
                 columns = width[before + u] if u else len(x)
                 for k in range(PARAMETERS):
-                    through_level = row_sums[k, 0] * covariance[LEVEL, visit] + row_sums[k, 1] * covariance[CROSS, visit]
-                    through_slope = row_sums[k, 0] * covariance[CROSS, visit] + row_sums[k, 1] * covariance[SLOPE, visit]
+                    through_level = (
+                        row_sums[k, 0] * covariance[LEVEL, visit] + row_sums[k, 1] * covariance[CROSS, visit]
+                    )
+                    through_slope = (
+                        row_sums[k, 0] * covariance[CROSS, visit] + row_sums[k, 1] * covariance[SLOPE, visit]
+                    )
                     for m in range(VARIABLES):
                         direct = row_sums[k, m] if u == 0 or u == t else 0.0
                         value = direct - through_level * column_sums[0, m] - through_slope * column_sums[1, m]
