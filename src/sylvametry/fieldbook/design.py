@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..sampling.design import Design, scaled_to_strata
-from ..settings.tables import Reading, Sampling
+from ..settings.tables import PROPORTIONAL, Reading, Sampling
 from ..tables.table import Source
 from ..tables.units import quantity, unit_named
 from ..text import DataError, Text, listed, say
@@ -15,10 +14,8 @@ from .book import Fieldbook, open_fieldbook
 from .keys import Key, median_by, per_row, share_split, tally
 from .vocabulary import is_special
 
-PROPORTIONAL = "proportional"
 # A mass rises with the stand's volume. A sampling weight does not, as the richer stands are sampled more densely.
 LIKE_A_MASS = 0.5  # correlation
-LONE_WEIGHT = 8  # times the next plot's. A slipped digit gives 10, and a mistyped stratum more.
 ROUNDING = 0.01  # of shares that were typed to add up to 1 or to 100
 
 
@@ -37,83 +34,75 @@ class Strata:
     areas: np.ndarray | None  # of each stratum, in any one unit; NaN for one that has none
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class StatedDesign:
-    design: Design
-    description: Text | None  # None for a simple random sample
+    """A value to each row of the table, but for the strata's areas."""
+
+    weights: np.ndarray  # as the table has them, or else 1; 0 for a row that is not in the sample
+    clusters: np.ndarray
+    strata: np.ndarray | None = None  # codes from 0; None with under two strata
+    stratum_areas: np.ndarray | None = None  # by code, in any one unit
+    description: Text | None = None  # None for a simple random sample
 
 
 def read_design(book: Fieldbook, sample: Sample, clusters: Key, target: str, settings: Sampling) -> StatedDesign:
-    """Plots that were drawn but have no value pass their weight to the others of their stratum."""
-    stated = _stated_design(book, sample, clusters, target, settings)
-    weights = stated.design.weights
-    heaviest = weights == weights.max()
-    if (
-        heaviest.sum() == 1
-        and weights.max() > LONE_WEIGHT * weights[~heaviest].max(initial=0)
-        and not settings.keep_wild
-    ):
-        message = (
-            "The plot in row {rows} would stand for {share:.0%} of the area, far more than any other. Check its "
-            "stratum and its weight or, if they are right, pass {@keep_wild}."
-        )
-        raise DataError(say(message, rows=book.account.row_numbers(heaviest), share=weights.max() / weights.sum()))
-    return stated
-
-
-def _stated_design(book: Fieldbook, sample: Sample, clusters: Key, target: str, settings: Sampling) -> StatedDesign:
-    weights, strata = settings.weights, settings.strata
-    column = _weight_column(book, weights, target)
-    given = _weights(book, column, sample.wanted) if column else np.ones(len(book))
-    is_proportional = isinstance(strata, str | Path) and str(strata) == PROPORTIONAL
-    if strata is None or is_proportional:
-        found = _table_strata(book, sample, is_proportional)
+    """A plot that was drawn but has no value gets no weight, yet counts toward its stratum's area."""
+    column = _weight_column(book, settings.weights, target)
+    weights = _weights(book, column, sample.wanted) if column else np.ones(len(book))
+    is_proportional = isinstance(settings.strata, str | Path) and str(settings.strata) == PROPORTIONAL
+    if settings.strata is None or is_proportional:
+        strata = _table_strata(book, sample, is_proportional)
     else:
-        found = _file_strata(book, strata, Reading(decimal=settings.decimal))
-    units = clusters.codes_or_own
-    used = sample.measured & (given > 0)
-    key, areas = found.key, found.areas
+        strata = _file_strata(book, settings.strata, Reading(decimal=settings.decimal))
+    key = strata.key
+    used = sample.measured & (weights > 0)
     if len(np.unique(key.codes[sample.wanted & (key.codes >= 0)])) < 2:
-        described = say("Plots are weighted by {name!r}.", name=column) if column else None
-        return StatedDesign(Design.of(np.where(used, given, 0), clusters=units), described)
+        description = say("Plots are weighted by {name!r}.", name=column) if column else None
+        return StatedDesign(weights=np.where(used, weights, 0), clusters=clusters.codes_or_own, description=description)
 
     name = key.columns[0]
     book.account.chose(say("stratum"), name)
     if (unplaced := sample.wanted & (key.codes < 0)).any():
         raise DataError(say("Row {rows} has no {name!r}.", rows=book.account.row_numbers(unplaced), name=name))
-    if (
-        areas is None
-        and column
-        and weights is None
-        and (areas := _shares(key, np.where(sample.drawn, given, np.nan))) is not None
-    ):
-        message = (
-            "Over the strata, {name!r} adds up to a whole, so it is taken as their shares of the area. If it is each "
-            "plot's weight, pass {@weights:{name}}."
-        )
-        book.account.remark(say(message, name=column))
-        given = np.ones(len(book))
+    areas = strata.areas
+    if areas is None and column and settings.weights is None:
+        areas = _shares(book, key, column, np.where(sample.drawn, weights, np.nan))
+        if areas is not None:
+            weights = np.ones(len(book))
     if areas is not None:
         _check_areas(book, key, areas, sample)
-        described = say("The strata of {name!r} are weighted by their areas.", name=name)
-    elif column or is_proportional:
-        drawn = (sample.drawn if column else sample.measured) & (given > 0) & (key.codes >= 0)
-        areas = np.bincount(key.codes[drawn], given[drawn], key.count)
-        described = (
-            say("Plots are weighted by {weights!r}, within the strata of {name!r}.", weights=column, name=name)
-            if column
-            else say("The strata of {name!r} are taken to have plots in proportion to their areas.", name=name)
+        description = say("The strata of {name!r} are weighted by their areas.", name=name)
+    elif column:
+        areas = _summed_weights(key, weights, sample.drawn)
+        description = say(
+            "Plots are weighted by {weights!r}, within the strata of {name!r}.", weights=column, name=name
         )
+    elif is_proportional:
+        areas = _summed_weights(key, weights, sample.measured)
+        description = say("The strata of {name!r} are taken to have plots in proportion to their areas.", name=name)
     else:
-        message = (
-            "Column {name!r} puts the plots in strata ({strata}), but nothing gives their areas. Pass {@strata} a "
-            "table of stratum and area_ha, or name the plots' weights with {@weights}. If each stratum has plots in "
-            "proportion to its area, pass {@strata:proportional}."
-        )
-        raise DataError(say(message, name=name, strata=listed(book[name].spellings())))
-    codes = key.codes.clip(min=0)
-    scaled = scaled_to_strata(np.where(used & (key.codes >= 0), given, 0), codes, np.nan_to_num(areas))
-    return StatedDesign(Design.of(scaled, codes, units), described)
+        raise _no_areas(book, name)
+    return StatedDesign(
+        weights=np.where(used & (key.codes >= 0), weights, 0),
+        clusters=clusters.codes_or_own,
+        strata=key.codes.clip(min=0),
+        stratum_areas=np.nan_to_num(areas),
+        description=description,
+    )
+
+
+def _summed_weights(key: Key, weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    counted = rows & (weights > 0) & (key.codes >= 0)
+    return np.bincount(key.codes[counted], weights[counted], key.count)
+
+
+def _no_areas(book: Fieldbook, name: str) -> DataError:
+    message = (
+        "Column {name!r} puts the plots in strata ({strata}), but nothing gives their areas. Pass {@strata} a "
+        "table of stratum and area_ha, or name the plots' weights with {@weights}. If each stratum has plots in "
+        "proportion to its area, pass {@strata:proportional}."
+    )
+    return DataError(say(message, name=name, strata=listed(book[name].spellings())))
 
 
 def _weight_column(book: Fieldbook, given: str | None, target: str) -> str | None:
@@ -127,6 +116,11 @@ def _weight_column(book: Fieldbook, given: str | None, target: str) -> str | Non
                 "for, or {@weights:none} if it only turned their trees into values per hectare."
             )
             raise DataError(say(message, name=name))
+    return _bare_weight_column(book, target)
+
+
+def _bare_weight_column(book: Fieldbook, target: str) -> str | None:
+    """A column that is headed only "weight", unless it looks like a mass."""
     bare = (name for name in book.columns if is_special(name, "bare_weight") and not book.units[name])
     name = next((name for name in bare if name != target and name not in book.added and book[name].numeric), None)
     if name is None:
@@ -134,7 +128,8 @@ def _weight_column(book: Fieldbook, given: str | None, target: str) -> str | Non
     pairs = pd.DataFrame({"weight": book.numbers(name), "target": book.numbers(target)}).dropna()
     if pairs.empty:
         return None
-    if 2 * pairs.weight.nunique() > len(pairs) and pairs.corr().iloc[0, 1] > LIKE_A_MASS:
+    is_continuous = pairs.weight.nunique() > len(pairs) / 2
+    if is_continuous and pairs.corr().loc["weight", "target"] > LIKE_A_MASS:
         message = (
             "Column {name!r} rises with {target!r}, as a mass would. Pass {@weights:{name}} if it holds sampling "
             "weights, or {@weights:none} if it does not."
@@ -156,11 +151,18 @@ def _weights(book: Fieldbook, name: str, wanted: np.ndarray) -> np.ndarray:
     return values
 
 
-def _shares(key: Key, weights: np.ndarray) -> np.ndarray | None:
+def _shares(book: Fieldbook, key: Key, column: str, weights: np.ndarray) -> np.ndarray | None:
     """A column of weights may hold each stratum's share of the area, W_h, as the textbooks' tables do."""
     shares = median_by(key.codes, weights, key.count)
     add_up = any(abs(np.nansum(shares) / whole - 1) <= ROUNDING for whole in (1, 100))
-    return shares if add_up and not share_split(key.codes, pd.factorize(weights)[0]) else None
+    if not add_up or share_split(key.codes, pd.factorize(weights)[0]):
+        return None
+    message = (
+        "Over the strata, {name!r} adds up to a whole, so it is taken as their shares of the area. If it is each "
+        "plot's weight, pass {@weights:{name}}."
+    )
+    book.account.remark(say(message, name=column))
+    return shares
 
 
 def _table_strata(book: Fieldbook, sample: Sample, is_proportional: bool) -> Strata:

@@ -20,6 +20,7 @@ LATEST = "latest"
 CHECK_PLOTS = 0.1  # If at most this share of the plots was measured again, that was no new inventory.
 MOST_MISSED = 0.25  # of the plots. If an inventory missed more, those that it reached may not stand for the area.
 IDLE_YEARS = 2  # A panel measures some plots every year. So many years with none part two inventories.
+VISITS_NAMED = 12
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +55,6 @@ def choose_occasion(book: Fieldbook, plot: Key, place: Key, measured: np.ndarray
 
 
 def _choose(book: Fieldbook, plot: Key, place: Key, measured: np.ndarray, settings: Sampling) -> Occasion:
-    every = Occasion(rows=np.ones(len(book), bool), missed=np.zeros(len(book), bool))
     # A plot may get a new number at each visit, and is then known by where it lies.
     subject = plot if repeated(plot.codes).any() or not repeated(place.codes).any() else place
     visits = find_visits(book, subject, TreeNumbers.find(book, "none"), settings.visit, settings.visit_gap)
@@ -66,7 +66,7 @@ def _choose(book: Fieldbook, plot: Key, place: Key, measured: np.ndarray, settin
     if not visits.column and settings.visit is None:
         _refuse_unmarked_visits(book, plot, place, measured)
     if times is None or not measured.any():
-        return every
+        return Occasion(rows=np.ones(len(book), bool), missed=np.zeros(len(book), bool))
 
     plots = subject.codes_or_own
     asked = [label(name) for name in split_names(settings.use_visit)]
@@ -75,14 +75,20 @@ def _choose(book: Fieldbook, plot: Key, place: Key, measured: np.ndarray, settin
     if not asked:
         rows = _latest_inventory(book, times, plots, rows, measured)
     book.account.chose(say("visit"), times.column)
-    rows |= ~np.isin(plots, plots[measured])
+    never_measured = ~np.isin(plots, plots[measured])
+    rows = rows | never_measured
     book.account.note(~rows, say("excluded: not the visit that is totalled"))
+    missed = measured & ~np.isin(plots, plots[rows])
+    return Occasion(rows=rows, missed=missed, description=_describe(times, rows, measured))
+
+
+def _describe(times: Times, rows: np.ndarray, measured: np.ndarray) -> Text:
     message = "The total is for {name} {visits}."
-    described = say(message, name=times.column, visits=listed(times.spelled(rows & measured), 12))
+    described = say(message, name=times.column, visits=listed(times.spelled(rows & measured), VISITS_NAMED))
     if others := int((measured & ~rows).sum()):
         message = "{first} The {count:,} rows of other visits are not used; to total one of those, see {@use_visit}."
         described = say(message, first=described, count=others)
-    return Occasion(rows=rows, missed=measured & ~np.isin(plots, plots[rows]), description=described)
+    return described
 
 
 def _times(book: Fieldbook, column: str | None) -> Times | None:
@@ -102,8 +108,10 @@ def _times(book: Fieldbook, column: str | None) -> Times | None:
 
 
 def _asked_rows(book: Fieldbook, times: Times, asked: list[str | None], measured: np.ndarray) -> np.ndarray:
-    rows = np.full(len(book), asked in ([], [LATEST]))
-    for name in [] if rows.all() else asked:
+    if asked in ([], [LATEST]):
+        return np.ones(len(book), bool)
+    rows = np.zeros(len(book), bool)
+    for name in asked:
         own = (times.names == name) | book[times.column].labels.isin([name])
         if not (own & measured).any():
             message = "{@use_visit}: no plot was measured in {value!r}; found {found}."
@@ -142,20 +150,22 @@ def _latest_inventory(
         ended = times.order[earlier].max()
         again = last & np.isin(plots, plots[earlier]) & (times.order > ended)
         began = times.order[again].min(initial=np.inf)
-        rows = last & ~(times.order < (ended + began) / 2)
+        between_inventories = (ended + began) / 2
+        rows = last & ~(times.order < between_inventories)
         if share(last & ~rows) > MOST_MISSED:
-            raise _doubt(book, times, last & measured, times.spelled(rows & measured))
+            raise _which_inventory(book, times, last & measured, times.spelled(rows & measured))
     names = times.spelled(rows & measured)
     if times.is_calendar:
         breaks = np.flatnonzero(np.diff(np.array(names, int)) > IDLE_YEARS)
         if len(breaks):
-            raise _doubt(book, times, last & measured, names[breaks[-1] + 1 :])
+            raise _which_inventory(book, times, last & measured, names[breaks[-1] + 1 :])
     elif len(names) > 1:
-        raise _doubt(book, times, last & measured, names[-1:])
-    return rows.copy()
+        raise _which_inventory(book, times, last & measured, names[-1:])
+    return rows
 
 
-def _doubt(book: Fieldbook, times: Times, last: np.ndarray, newest: list[str]) -> DataError:
+def _which_inventory(book: Fieldbook, times: Times, last: np.ndarray, newest: list[str]) -> DataError:
+    """The question to ask, where the plots' `last` visits may not be one inventory."""
     names = times.spelled(last)
     newest = newest or names[-1:]
     rows = last & np.isin(times.names, newest)
@@ -174,7 +184,7 @@ def _doubt(book: Fieldbook, times: Times, last: np.ndarray, newest: list[str]) -
             "{@use_visit:{newest}} to total that one alone, or {@use_visit:latest} if those visits are all one "
             "inventory."
         )
-    visits = listed(names, 12)
+    visits = listed(names, VISITS_NAMED)
     return DataError(
         say(message, name=times.column, visits=visits, newest=",".join(newest), rows=book.account.row_numbers(rows))
     )

@@ -1,125 +1,186 @@
-"""Float32 passes over predictors by pixels, a few hundred pixels at a time so that all stays in cache."""
+"""Float32 passes over a chunk of inputs by pixels, a few hundred pixels at a time so that all stays in cache."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import kernel
 
-SPAN, SEARCH_SPAN = 288, 2080  # not powers of two, whose rows would compete for the same cache lines
-DEPTH = 5  # rows of predictors taken at once
-GROUP = 4  # units, or plots, worked out in one sweep
+# Pixels taken at once. Neither is a power of two, whose rows would compete for the same cache lines.
+NETWORK_SPAN = 288
+SEARCH_SPAN = 2080
+VECTOR = 32  # Both spans are multiples of this many pixels.
+# The loops below are written out for these two sizes.
+DEPTH = 5  # coded inputs in one step of a sweep
+GROUP = 4  # hidden units, or plots, in one sweep
+SATURATED = 9  # Beyond it, tanh is ±1 to single precision.
+COMPACT_AT = 3  # The search moves its remaining pixels together once one in this many is left.
 F = np.float32
+
+
+class Scaling(NamedTuple):
+    """Each coded input is a row of the chunk, clipped to `low` and `high`, less `centre`, times `scale`."""
+
+    rows: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    centre: np.ndarray
+    scale: np.ndarray
+
+
+class TanhNetwork(NamedTuple):
+    """Σ output_weights · tanh(weights @ [z, 1]), where the last unit is linear and is added as it is."""
+
+    scaling: Scaling
+    weights: np.ndarray  # units by coded inputs, padded to GROUP and DEPTH
+    output_weights: np.ndarray
+
+
+class Neighbourhoods(NamedTuple):
+    """Where the training plots lie. plots @ [z, 1] is threshold² + |z|² − |z − plot|²."""
+
+    scaling: Scaling
+    plots: np.ndarray  # padded to GROUP and DEPTH
+    least: np.ndarray  # of each row of the chunk, for a pixel to be applicable at all
+    most: np.ndarray
 
 
 @kernel
 def _sweep(weights: np.ndarray, first: int, z: np.ndarray, count: int, out: np.ndarray) -> None:
-    """out = weights[first : first + GROUP] @ z, for the first `count` pixels. z's rows come in fives."""
-    count = (count + 31) & ~31  # Whole vectors: a few spare pixels cost less than a remainder loop.
+    """out = weights[first : first + GROUP] @ z, for the first `count` pixels."""
+    count = (count + VECTOR - 1) & ~(VECTOR - 1)  # A few spare pixels cost less than a remainder loop.
     for j in range(0, GROUP, 2):
-        w, v, p, q = weights[first + j], weights[first + j + 1], out[j], out[j + 1]
+        a = weights[first + j]
+        b = weights[first + j + 1]
+        sum_a = out[j]
+        sum_b = out[j + 1]
         for i in range(0, len(z), DEPTH):
-            a0, a1, a2, a3, a4 = w[i], w[i + 1], w[i + 2], w[i + 3], w[i + 4]
-            b0, b1, b2, b3, b4 = v[i], v[i + 1], v[i + 2], v[i + 3], v[i + 4]
-            x, fresh = z[i : i + DEPTH], i == 0
+            a0, a1, a2, a3, a4 = a[i], a[i + 1], a[i + 2], a[i + 3], a[i + 4]
+            b0, b1, b2, b3, b4 = b[i], b[i + 1], b[i + 2], b[i + 3], b[i + 4]
+            x = z[i : i + DEPTH]
+            is_first = i == 0
             for k in range(count):
                 u0, u1, u2, u3, u4 = x[0, k], x[1, k], x[2, k], x[3, k], x[4, k]
-                p[k] = (F(0) if fresh else p[k]) + a0 * u0 + a1 * u1 + a2 * u2 + a3 * u3 + a4 * u4
-                q[k] = (F(0) if fresh else q[k]) + b0 * u0 + b1 * u1 + b2 * u2 + b3 * u3 + b4 * u4
+                sum_a[k] = (F(0) if is_first else sum_a[k]) + a0 * u0 + a1 * u1 + a2 * u2 + a3 * u3 + a4 * u4
+                sum_b[k] = (F(0) if is_first else sum_b[k]) + b0 * u0 + b1 * u1 + b2 * u2 + b3 * u3 + b4 * u4
 
 
 @kernel
-def _gather(X: np.ndarray, start: int, count: int, rows: np.ndarray, terms: np.ndarray, z: np.ndarray) -> None:
-    """Copy `rows` of X into z, each clipped to terms[0:2], less terms[2], times terms[3]."""
-    for i in range(len(rows)):
-        source, target = X[rows[i], start : start + count], z[i]
-        low, high, centre, scale = terms[0, i], terms[1, i], terms[2, i], terms[3, i]
+def _code(X: np.ndarray, start: int, count: int, scaling: Scaling, z: np.ndarray) -> None:
+    """Write the coded inputs of `count` pixels to z. A NaN counts as its input's lowest value."""
+    for i in range(len(scaling.rows)):
+        source = X[scaling.rows[i], start : start + count]
+        target = z[i]
+        low = scaling.low[i]
+        high = scaling.high[i]
+        centre = scaling.centre[i]
+        scale = scaling.scale[i]
         for k in range(count):
             value = source[k]
             target[k] = ((low if not value > low else high if value > high else value) - centre) * scale
 
 
 @kernel
-def network(
-    X: np.ndarray,
-    rows: np.ndarray,
-    terms: np.ndarray,
-    weights: np.ndarray,
-    outputs: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """out = Σ outputs · tanh(weights @ [z, 1]), where the last unit is linear."""
-    z, nets = np.ones((weights.shape[1], SPAN), F), np.zeros((GROUP, SPAN), F)
-    for start in range(0, X.shape[1], SPAN):
-        count = min(SPAN, X.shape[1] - start)
+def predict(X: np.ndarray, network: TanhNetwork, out: np.ndarray) -> None:
+    """Write the network's value for each pixel to `out`."""
+    weights = network.weights
+    z = np.ones((weights.shape[1], NETWORK_SPAN), F)
+    activations = np.zeros((GROUP, NETWORK_SPAN), F)
+    limit = F(SATURATED)
+    for start in range(0, X.shape[1], NETWORK_SPAN):
+        count = min(NETWORK_SPAN, X.shape[1] - start)
         total = out[start : start + count]
-        _gather(X, start, count, rows, terms, z)
+        _code(X, start, count, network.scaling, z)
         for k in range(count):
             total[k] = F(0)
         for first in range(0, len(weights), GROUP):
-            _sweep(weights, first, z, count, nets)
+            _sweep(weights, first, z, count, activations)
             for j in range(GROUP):
-                net, v = nets[j], outputs[first + j]
+                net = activations[j]
+                output_weight = network.output_weights[first + j]
                 if first + j == len(weights) - 1:
                     for k in range(count):
                         total[k] += net[k]
-                elif v:
+                elif output_weight:
                     for k in range(count):
-                        # Lambert's continued fraction for tanh(x / 2), then the double-angle formula.
-                        x = F(0.5) * (F(9) if net[k] > F(9) else F(-9) if net[k] < F(-9) else net[k])
+                        # Lambert's continued fraction gives tanh(net / 2) as p / q, and the double-angle formula tanh.
+                        x = F(0.5) * (limit if net[k] > limit else -limit if net[k] < -limit else net[k])
                         s = x * x
                         p = x * (F(135135) + s * (F(17325) + s * (F(378) + s)))
                         q = F(135135) + s * (F(62370) + s * (F(3150) + s * F(28)))
-                        total[k] += v * F(2) * p * q / (p * p + q * q)
+                        total[k] += output_weight * F(2) * p * q / (p * p + q * q)
 
 
 @kernel
-def applicable(
-    X: np.ndarray, limits: np.ndarray, rows: np.ndarray, terms: np.ndarray, plots: np.ndarray, out: np.ndarray
-) -> None:
-    """Clear `out` for each set pixel that is beyond `limits`, or near no plot.
+def clear_inapplicable(X: np.ndarray, near: Neighbourhoods, out: np.ndarray) -> None:
+    """Clear `out` for each set pixel that has an input out of range, or is near no plot.
 
-    plots @ [z, 1] is reach² + |z|² − |z − plot|². Pixels leave the search as soon as one plot is near.
+    A pixel leaves the search as soon as one plot is near. Its squared length is then set to −∞.
     """
-    z, nets = np.ones((plots.shape[1], SEARCH_SPAN), F), np.zeros((GROUP, SEARCH_SPAN), F)
-    gap, place, moves = np.zeros(SEARCH_SPAN, F), np.zeros(SEARCH_SPAN, np.uint32), np.zeros(SEARCH_SPAN, np.uint32)
+    plots = near.plots
+    inputs = len(near.scaling.rows)
+    z = np.ones((plots.shape[1], SEARCH_SPAN), F)
+    closeness = np.zeros((GROUP, SEARCH_SPAN), F)
+    squares = np.zeros(SEARCH_SPAN, F)
+    pixel = np.zeros(SEARCH_SPAN, np.uint32)  # where each one still in the search is in the span
+    moves = np.zeros(SEARCH_SPAN, np.uint32)
     for start in range(0, X.shape[1], SEARCH_SPAN):
         count = min(SEARCH_SPAN, X.shape[1] - start)
         flags = out[start : start + count]
+        _clear_out_of_range(X, start, near, flags, squares)
         for k in range(count):
-            gap[k], place[k] = F(0), k
-        for i in range(limits.shape[1]):
-            values, low, high = X[i, start : start + count], limits[0, i], limits[1, i]
-            for k in range(count):
-                gap[k] += F(0) if (values[k] >= low) & (values[k] <= high) else F(1)
-        for k in range(count):
-            flags[k] = flags[k] if gap[k] == F(0) else 0
-            gap[k] = F(0) if flags[k] else F(-np.inf)
-        _gather(X, start, count, rows, terms, z)
-        for i in range(len(rows)):
+            pixel[k] = k
+            squares[k] = F(0) if flags[k] else F(-np.inf)
+        _code(X, start, count, near.scaling, z)
+        for i in range(inputs):
             values = z[i]
             for k in range(count):
-                gap[k] += values[k] * values[k]
+                squares[k] += values[k] * values[k]
         for first in range(0, len(plots), GROUP):
-            _sweep(plots, first, z, count, nets)
-            n0, n1, n2, n3, searching = nets[0], nets[1], nets[2], nets[3], 0
+            _sweep(plots, first, z, count, closeness)
+            c0, c1, c2, c3 = closeness[0], closeness[1], closeness[2], closeness[3]
+            searching = 0
             for k in range(count):
-                found = (n0[k] >= gap[k]) | (n1[k] >= gap[k]) | (n2[k] >= gap[k]) | (n3[k] >= gap[k])
-                gap[k] = F(-np.inf) if found else gap[k]
+                square = squares[k]
+                found = (c0[k] >= square) | (c1[k] >= square) | (c2[k] >= square) | (c3[k] >= square)
+                squares[k] = F(-np.inf) if found else square
                 searching += not found
-            if 3 * searching <= count or first + GROUP == len(
-                plots
-            ):  # Closing the ranks pays only once most have left.
-                kept = 0
-                for k in range(count):
-                    moves[kept] = k
-                    kept += gap[k] > F(-np.inf)
-                for k in range(kept):
-                    gap[k], place[k] = gap[moves[k]], place[moves[k]]
-                for i in range(len(rows)):
-                    values = z[i]
-                    for k in range(kept):
-                        values[k] = values[moves[k]]
-                count = kept
+            if COMPACT_AT * searching <= count or first + GROUP == len(plots):
+                count = _compact(z, inputs, squares, pixel, count, moves)
                 if not count:
                     break
         for k in range(count):
-            flags[place[k]] = 0
+            flags[pixel[k]] = 0
+
+
+@kernel
+def _clear_out_of_range(X: np.ndarray, start: int, near: Neighbourhoods, flags: np.ndarray, misses: np.ndarray) -> None:
+    """`misses` is room to count in."""
+    count = len(flags)
+    for k in range(count):
+        misses[k] = F(0)
+    for i in range(len(near.least)):
+        values = X[i, start : start + count]
+        least = near.least[i]
+        most = near.most[i]
+        for k in range(count):
+            misses[k] += F(0) if (values[k] >= least) & (values[k] <= most) else F(1)
+    for k in range(count):
+        flags[k] = flags[k] if misses[k] == F(0) else 0
+
+
+@kernel
+def _compact(z: np.ndarray, inputs: int, squares: np.ndarray, pixel: np.ndarray, count: int, moves: np.ndarray) -> int:
+    """Move the pixels that are still in the search to the front, and return how many they are."""
+    kept = 0
+    for k in range(count):
+        moves[kept] = k
+        kept += squares[k] > F(-np.inf)
+    for k in range(kept):
+        squares[k] = squares[moves[k]]
+        pixel[k] = pixel[moves[k]]
+    for i in range(inputs):
+        values = z[i]
+        for k in range(kept):
+            values[k] = values[moves[k]]
+    return kept

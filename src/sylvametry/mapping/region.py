@@ -16,10 +16,14 @@ from ..settings.declaration import refuse_unless
 from ..settings.imagery import Imagery
 from ..text import Setting, say
 
-WIDEST, MOST_CELLS = 8192, 24_000_000  # A block holds at most this many cells of all its layers.
+# Limits on a block, which bound the memory of each thread.
+WIDEST = 8192
+MOST_CELLS = 24_000_000  # of all its layers together
+USUAL_LAYERS = 8  # allowed for besides the plain rasters': a scene's six bands, its cloud layer and a DEM
+SAMPLE_PIXELS = 5000
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class Region:
     predictors: Predictors
     mask: Areas | None
@@ -34,15 +38,18 @@ class Region:
         refuse_unless(is_vector(settings.mask), settings, ["mask_layer"], say("polygons in {@mask}"))
         refuse_unless(is_vector(settings.zones), settings, ["zone_field", "zone_layer"], say("polygons in {@zones}"))
         predictors = Predictors.open(settings, classes, tasseled_cap)
-        region = cls(predictors, None, None)
         grid = predictors.grid
+        mask = None
         if settings.mask:
-            region.mask = open_mask(settings.mask, settings.mask_layer, settings.mask_where, grid)
+            mask = open_mask(settings.mask, settings.mask_layer, settings.mask_where, grid)
+        zones = None
         if settings.zones:
-            region.zones = open_zones(
-                settings.zones, settings.zone_layer, settings.zone_field, grid, predictors.remarks
-            )
-        return region
+            zones = open_zones(settings.zones, settings.zone_layer, settings.zone_field, grid, predictors.remarks)
+        return cls(predictors=predictors, mask=mask, zones=zones)
+
+    @property
+    def zone_names(self) -> list[str]:
+        return self.zones.names if self.zones else []
 
     @property
     def area(self) -> Areas | None:
@@ -66,6 +73,12 @@ class Region:
     def files(self) -> list[Path]:
         return [*self.predictors.files, *(areas.path for areas in (self.mask, self.zones) if areas)]
 
+    def sample(self) -> np.ndarray:
+        """Valid pixels by layers, from all over the extent."""
+        return self.predictors.sample(self.extent, SAMPLE_PIXELS)
+
     def blocks(self, within: Window) -> list[Window]:
-        layers = 8 + sum(len(source.bands) for source in self.predictors.rasters)
-        return list(cut(within, TILE, min(WIDEST, max(MOST_CELLS // layers // TILE**2, 1) * TILE)))
+        """Strips that are one of the file's tiles high, and a whole number of them wide."""
+        layers = USUAL_LAYERS + sum(len(source.bands) for source in self.predictors.rasters)
+        tiles_across = max(MOST_CELLS // layers // TILE**2, 1)
+        return list(cut(within, TILE, min(WIDEST, tiles_across * TILE)))

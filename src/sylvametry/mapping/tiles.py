@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 
@@ -19,103 +19,127 @@ from ..rasters.write import TILE, Thinned, write_index
 from ..settings.imagery import Map
 from ..text import DataError, missing_extra, say
 from ..work import monitor, one_thread
-from .draw import FILES, Drawn, draw, preview_step
-from .mapper import Mapper, Tally
+from .draw import APPLICABILITY, APPLICABILITY_BANDS, MAP, Drawn, draw, preview_step
+from .mapper import Mapper
+from .tally import Tally
 
 PREFIX = "tiles-"
-WAIT_SECONDS = 10
+FINGERPRINT_DIGITS = 16
+NO_EFFECT_ON_TILES = ("scheduler", "tiles", "language")
+WAIT_SECONDS = 10  # for a scheduler to answer
 
 
-def fingerprint(mapper: Mapper, settings: Map) -> str:
-    """Changes with the model, the settings, and any input file or its sidecars."""
-    files = sorted(
-        {
-            other
-            for path in mapper.region.files
-            for other in [path, *path.parent.iterdir()]
-            if other.name.startswith(f"{path.stem}.")
-        }
-        | {*mapper.region.files}
-    )
-    stamps = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    settings = {name: value for name, value in asdict(settings).items() if name not in ("scheduler", "tiles")}
-    return hashlib.sha256(
-        json.dumps([__version__, mapper.model.dumps(), settings, stamps], default=str).encode()
-    ).hexdigest()[:16]
+@dataclass(frozen=True)
+class Tile:
+    folder: Path
+    window: Window
+
+    def file(self, name: str, suffix: str = ".tif") -> Path:
+        return self.folder / f"{name}-{self.window.row_off}-{self.window.col_off}{suffix}"
+
+    @property
+    def sums_file(self) -> Path:
+        return self.file("sums", ".npz")
+
+    @property
+    def files(self) -> list[Path]:
+        """In the order that they are put in place."""
+        return [self.file(MAP), self.file(APPLICABILITY), self.sums_file]
+
+    @property
+    def is_finished(self) -> bool:
+        return all(path.exists() for path in self.files)
 
 
-def _stem(window: Window) -> str:
-    return f"{window.row_off}-{window.col_off}"
+def tile_folder(out: Path, mapper: Mapper, settings: Map, model_text: str) -> Path:
+    """Its name changes with the model's text, the settings, and any input file or its sidecars."""
+    files = sorted({file for path in mapper.region.files for file in _with_sidecars(path)})
+    names = [each.name for each in fields(settings) if each.name not in NO_EFFECT_ON_TILES]
+    described = {
+        "version": __version__,
+        "model": model_text,
+        "settings": {name: getattr(settings, name) for name in names},
+        "files": [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files],
+    }
+    fingerprint = hashlib.sha256(json.dumps(described, default=str).encode()).hexdigest()
+    return out.resolve() / f"{PREFIX}{fingerprint[:FINGERPRINT_DIGITS]}"
 
 
-def make_tile(mapper: Mapper, window: Window, folder: Path) -> None:
-    """Write under private names, then rename. The sums go last, and mark the tile as finished."""
-    final = [
-        folder / f"{name}-{_stem(window)}{suffix}"
-        for name, suffix in zip((*FILES, "sums"), (".tif", ".tif", ".npz"), strict=True)
-    ]
-    private = [path.with_name(f".{uuid.uuid4().hex}{path.suffix}") for path in final]
-    drawn = draw(mapper, window, private[:2])
-    np.savez_compressed(private[2], preview=drawn.preview, **vars(drawn.tally))
-    for source, target in zip(private, final, strict=True):
-        os.replace(source, target)
-
-
-def draw_tiles(mapper: Mapper, settings: Map, out: Path, stage: Path) -> tuple[Drawn, Path]:
-    """Make the missing tiles under `out`, and write the mosaic indexes to `stage`. Returns the tiles' folder too."""
-    grid, step = mapper.region.predictors.grid, preview_step(mapper)
-    side = -(-settings.tile_size // max(TILE, step)) * max(TILE, step)
-    folder = out.resolve() / f"{PREFIX}{fingerprint(mapper, settings)}"
+def draw_tiles(mapper: Mapper, settings: Map, folder: Path, stage: Path) -> Drawn:
+    """Make the tiles that `folder` lacks, and write the mosaic indexes to `stage`."""
+    region = mapper.region
+    grid = region.predictors.grid
+    multiple = max(TILE, preview_step(region))
+    side = settings.tile_size + -settings.tile_size % multiple
+    tiles = [Tile(folder, window) for window in cut(grid.whole, side, side) if overlap(window, region.extent)]
     folder.mkdir(parents=True, exist_ok=True)
-    windows = [window for window in cut(grid.whole, side, side) if overlap(window, mapper.region.extent)]
-    names = (("sums", "npz"), *((name, "tif") for name in FILES))
-    missing = [
-        w for w in windows if not all((folder / f"{name}-{_stem(w)}.{suffix}").exists() for name, suffix in names)
-    ]
-    if len(missing) < len(windows):
-        monitor().notice(
-            say(
-                "Resuming: {done:,} of {count:,} tiles are finished.",
-                done=len(windows) - len(missing),
-                count=len(windows),
-            )
-        )
-    made = (
-        _on_cluster(mapper, missing, folder, settings.scheduler)
-        if settings.scheduler
-        else map(partial(make_tile, mapper, folder=folder), missing)
-    )
-    for done, _ in enumerate(made, len(windows) - len(missing) + 1):
-        monitor().progress(say("Mapping"), done, len(windows))
+    _make_missing(mapper, tiles, settings.scheduler)
+    drawn = _gathered(mapper, tiles)
 
-    preview = np.vstack([Thinned(grid, 1, dtype, step).cells for dtype in ("float32", "uint8")])
-    tally = Tally()
-    for window in windows:
-        with np.load(folder / f"sums-{_stem(window)}.npz") as tile:
-            tally += Tally(tile["sums"], int(tile["strays"]), tile["outlines"])
-            part = tile["preview"]
-        preview[:, window.row_off // step :, window.col_off // step :][:, : part.shape[1], : part.shape[2]] = part
-    for name, dtype, bands in zip(FILES, ("float32", "uint8"), (mapper.descriptions, ["applicable"]), strict=True):
-        write_index(
-            stage / f"{name}.vrt",
-            grid,
-            dtype,
-            bands,
-            [(f"{folder.name}/{name}-{_stem(w)}.tif", w) for w in windows],
-        )
-    return Drawn(tally, preview), folder
+    def index(name: str, dtype: str, bands: list[str]) -> None:
+        sources = [(f"{folder.name}/{tile.file(name).name}", tile.window) for tile in tiles]
+        write_index(stage / f"{name}.vrt", grid, dtype, bands, sources)
+
+    index(MAP, "float32", mapper.band_names)
+    index(APPLICABILITY, "uint8", APPLICABILITY_BANDS)
+    return drawn
 
 
 def remove_other_tiles(out: Path, kept: Path | None) -> None:
     """Once the new map is in place, nothing refers to the tiles of other runs, or to half-written ones."""
-    for folder in out.glob(PREFIX + "[0-9a-f]" * 16):
+    for folder in out.glob(PREFIX + "[0-9a-f]" * FINGERPRINT_DIGITS):
         if not (kept and folder.samefile(kept)):
             shutil.rmtree(folder, ignore_errors=True)
-    for path in kept.glob(".*") if kept else []:
-        path.unlink(missing_ok=True)
+    if kept:
+        for path in kept.glob(".*"):
+            path.unlink(missing_ok=True)
 
 
-def _on_cluster(mapper: Mapper, windows: list[Window], folder: Path, address: str) -> Iterator[None]:
+def _with_sidecars(path: Path) -> list[Path]:
+    return [path, *(other for other in path.parent.iterdir() if other.name.startswith(f"{path.stem}."))]
+
+
+def _make_missing(mapper: Mapper, tiles: list[Tile], scheduler: str | None) -> None:
+    missing = [tile for tile in tiles if not tile.is_finished]
+    finished = len(tiles) - len(missing)
+    if finished:
+        monitor().notice(say("Resuming: {done:,} of {count:,} tiles are finished.", done=finished, count=len(tiles)))
+    made = _on_cluster(mapper, missing, scheduler) if scheduler else map(partial(_make, mapper), missing)
+    for done, _ in enumerate(made, finished + 1):
+        monitor().progress(say("Mapping"), done, len(tiles))
+
+
+def _make(mapper: Mapper, tile: Tile) -> None:
+    """Write under private names, then rename. The sums go last, and mark the tile as finished."""
+    private = [path.with_name(f".{uuid.uuid4().hex}{path.suffix}") for path in tile.files]
+    map_file, applicability_file, sums_file = private
+    drawn = draw(mapper, tile.window, map_file, applicability_file)
+    np.savez_compressed(
+        sums_file, outputs=drawn.thinned_outputs, applicability=drawn.thinned_applicability, **vars(drawn.tally)
+    )
+    for source, target in zip(private, tile.files, strict=True):
+        os.replace(source, target)
+
+
+def _gathered(mapper: Mapper, tiles: list[Tile]) -> Drawn:
+    """The sums and the thinned cells of finished tiles, as those of one map."""
+    grid = mapper.region.predictors.grid
+    step = preview_step(mapper.region)
+    outputs = Thinned(grid, len(mapper.output_names), "float32", step).cells
+    applicability = Thinned(grid, 1, "uint8", step).cells
+    tally = mapper.zero()
+    for tile in tiles:
+        top = tile.window.row_off // step
+        left = tile.window.col_off // step
+        with np.load(tile.sums_file) as saved:
+            tally += Tally(**{each.name: saved[each.name] for each in fields(Tally)})
+            for whole, part in ((outputs, saved["outputs"]), (applicability, saved["applicability"])):
+                _, height, width = part.shape
+                whole[:, top : top + height, left : left + width] = part
+    return Drawn(tally=tally, thinned_outputs=outputs, thinned_applicability=applicability, probes=[])
+
+
+def _on_cluster(mapper: Mapper, tiles: list[Tile], address: str) -> Iterator[None]:
     """If a worker dies, the scheduler hands its tile to another, which writes the same files."""
     try:
         from distributed import Client, as_completed
@@ -130,9 +154,7 @@ def _on_cluster(mapper: Mapper, windows: list[Window], folder: Path, address: st
             monitor().notice(say("Waiting for a worker to join the cluster."))
         # The mapper is a task's result, not scattered data, so that it can be made again if its worker dies.
         shared = client.submit(_same, mapper, pure=False)
-        futures = [
-            client.submit(_make_on_worker, shared, tuple(window.flatten()), folder, pure=False) for window in windows
-        ]
+        futures = [client.submit(_make_on_worker, shared, tile, pure=False) for tile in tiles]
         for future in as_completed(futures, loop=client.loop):
             yield future.result()
 
@@ -141,13 +163,9 @@ def _same(mapper: Mapper) -> Mapper:
     return mapper
 
 
-def _make_on_worker(mapper: Mapper, window: tuple[int, ...], folder: Path) -> None:
-    if not folder.is_dir():
-        raise DataError(
-            say(
-                "A worker cannot see {path}. The inputs and {@out} must be on storage that all workers share.",
-                path=str(folder),
-            )
-        )
+def _make_on_worker(mapper: Mapper, tile: Tile) -> None:
+    if not tile.folder.is_dir():
+        message = "A worker cannot see {path}. The inputs and {@out} must be on storage that all workers share."
+        raise DataError(say(message, path=str(tile.folder)))
     with one_thread():
-        make_tile(mapper, Window(*window), folder)
+        _make(mapper, tile)

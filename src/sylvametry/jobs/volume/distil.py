@@ -11,43 +11,40 @@ from ...modelling.compare import Comparison, Fits, held_out
 from ...modelling.problem import Problem
 from ...text import say
 from ...work import parallel_map
+from .settings import FULL_BLEND
 
-SIZES, LESSONS, LARGEST = (11, 23), 3000, 900
+HIDDEN_SIZES = (11, 23)  # With the linear path, each fills whole groups of four units in the mapping kernel.
+MOST_WEIGHTS = 900  # Levenberg-Marquardt's cost grows with their cube.
+TRAINING_POINTS = 3000  # up to a third of them plots, and up to half real pixels
+JITTER = 0.3  # of the difference between two plots
 TOLERANCE = 0.01  # of held-out RMSE
 
 
-def distil(comparison: Comparison, pixels: np.ndarray) -> None:
-    """Deliver the first student that costs under 1% of held-out RMSE. The blend stays in the comparison."""
-    problem, teachers = comparison.problem, comparison.fits["auto"]
-    for size in SIZES:
-        taught = parallel_map(
-            partial(_student, problem, teachers, pixels, size),
-            teachers,
-            say("Distilling the blend for mapping"),
+def distil(comparison: Comparison, pixels: np.ndarray) -> Comparison:
+    """Deliver the first student that costs under 1% of held-out RMSE, if any. The blend stays in the comparison."""
+    problem = comparison.problem
+    teachers = comparison.fits["auto"]
+    for hidden in HIDDEN_SIZES:
+        teach = partial(_student, problem, teachers, pixels, hidden)
+        students = dict(
+            zip(teachers, parallel_map(teach, teachers, say("Distilling the blend for mapping")), strict=True)
         )
-        students = dict(zip(teachers, taught, strict=True))
-        if comparison.rmse_of(held_out(problem, students)) < (1 + TOLERANCE) * comparison.rmse("auto"):
-            comparison.fits["full-blend"], comparison.predicted["full-blend"] = (
-                teachers,
-                comparison.predicted["auto"],
-            )
-            comparison.add("auto", students)
-            return
+        predicted = held_out(problem, students)
+        if comparison.rmse_of(predicted) < (1 + TOLERANCE) * comparison.rmse("auto"):
+            with_teacher = comparison.with_candidate(FULL_BLEND, teachers, comparison.predicted["auto"])
+            return with_teacher.with_candidate("auto", students, predicted)
+    return comparison
 
 
-def _student(problem: Problem, teachers: Fits, pixels: np.ndarray, size: int, fold: int) -> Form:
-    """Its lessons are the training plots, real pixels, and points scattered around the plots."""
-    X, rng = problem.part(fold)[0], np.random.default_rng(problem.seed)
-    coding, numbers = Coding.standard(X, problem.kinds), np.array(problem.kinds) == NUMBER
-    plots = X[rng.permutation(len(X))[: LESSONS // 3]]
-    real = pixels[: LESSONS // 2]
-    near, first, second = X[rng.integers(len(X), size=(3, LESSONS - len(plots) - len(real)))]
-    # A step along the difference of two plots keeps the inputs' correlations.
-    around = np.where(numbers, near + 0.3 * (first - second), np.where(rng.random(near.shape) < 0.5, near, first))
-    lessons = np.vstack([plots, real, around])
-    Z = coding.apply(lessons)
+def _student(problem: Problem, teachers: Fits, pixels: np.ndarray, hidden: int, fold: int) -> Form:
+    X = problem.part(fold).X
+    points = _training_points(problem, X, pixels)
+    coding = Coding.standard(X, problem.kinds)
+    Z = coding.apply(points)
+    weights_per_unit = Z.shape[1] + 2
+    # The teacher's values have no noise, so no rows are kept back to stop the training.
     network = NetworkRegressor(
-        int(np.clip(LARGEST // (Z.shape[1] + 2), 2, size)),
+        int(np.clip(MOST_WEIGHTS // weights_per_unit, 2, hidden)),
         skip=True,
         max_epochs=25,
         tol=0.01,
@@ -55,4 +52,17 @@ def _student(problem: Problem, teachers: Fits, pixels: np.ndarray, size: int, fo
         validation_fraction=0,
         random_state=problem.seed % 2**32,
     )
-    return Coded(coding, network.fit(Z, teachers[fold].predict(lessons)).network_)
+    return Coded(coding, network.fit(Z, teachers[fold].predict(points)).network_)
+
+
+def _training_points(problem: Problem, X: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """The training plots, real pixels, and points scattered around the plots."""
+    rng = np.random.default_rng(problem.seed)
+    plots = X[rng.permutation(len(X))[: TRAINING_POINTS // 3]]
+    real = pixels[: TRAINING_POINTS // 2]
+    origin, first, second = X[rng.integers(len(X), size=(3, TRAINING_POINTS - len(plots) - len(real)))]
+    # A step along the difference of two plots keeps the inputs' correlations.
+    numbers = origin + JITTER * (first - second)
+    classes = np.where(rng.random(origin.shape) < 0.5, origin, first)
+    scattered = np.where(np.array(problem.kinds) == NUMBER, numbers, classes)
+    return np.vstack([plots, real, scattered])

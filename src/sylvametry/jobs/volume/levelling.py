@@ -1,4 +1,9 @@
-"""Set a model's level to the area's, where its plots stand for unequal shares of that."""
+"""Set a model's level to the area's, where its plots stand for unequal shares of that.
+
+The `weights` here are those of the scored rows, and are 0 outside the area.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,30 +18,32 @@ STEPS = 5  # in which a shift makes up for the plots that it takes below zero
 FEWEST_PLOTS = 5  # in the area, from which a level can be told
 
 
-def level_to_design(comparison: Comparison, weights: np.ndarray) -> bool:
-    """Score by the design, and make the weighted errors of the blend and its members cancel, if the weights differ.
+def is_uneven(weights: np.ndarray) -> bool:
+    inside = weights[weights > 0]
+    return len(inside) >= FEWEST_PLOTS and inside.max() > ALIKE * inside.min()
 
-    `weights` are the problem's rows', and 0 outside the area. A fold is levelled by the other folds' errors.
-    """
+
+def level_to_design(comparison: Comparison, weights: np.ndarray) -> Comparison:
+    """Score by the design, and make the weighted errors of the blend and its members cancel."""
+    levelled = replace(comparison, drawn=evenly_drawn(weights, np.lexsort((comparison.observed, weights))))
+    for name in ("auto", *MEMBERS):
+        if name in comparison.fits:
+            fits = {fold: _levelled(comparison, name, fold, weights) for fold in comparison.fits[name]}
+            levelled = levelled.with_candidate(name, fits)
+    return levelled
+
+
+def _levelled(comparison: Comparison, name: str, fold: int, weights: np.ndarray) -> Form:
+    """A fold's model is levelled by the other folds' errors."""
     problem = comparison.problem
-    weights = weights[problem.folds.scored]
-    if np.count_nonzero(weights) < FEWEST_PLOTS or weights.max() <= ALIKE * weights[weights > 0].min():
-        return False
     observed = comparison.observed
-    comparison.drawn = evenly_drawn(weights, np.lexsort((observed, weights)))
-    fold_of = problem.folds.of_row[problem.folds.scored]
-
-    def levelled(name: str, fold: int) -> Form:
-        others = weights * ((fold_of != fold) | (fold == ALL))
-        predicted = comparison.predicted[name]
-        scale, shift = 1.0, 0.0
-        if problem.floor == 0 and others @ observed > others @ predicted > 0:  # Bare ground is not lifted.
-            scale = (others @ observed) / (others @ predicted)
-        else:  # A shift keeps the contrasts between pixels, and so the total's error.
-            for _ in range(STEPS):
-                shift += others @ (observed - problem.bounded(predicted + shift)) / (others.sum() or 1)
-        return Rescaled(form=comparison.fits[name][fold], scale=scale, shift=shift, squared=False, offset=0.0)
-
-    for name in [name for name in ("auto", *MEMBERS) if name in comparison.fits]:
-        comparison.add(name, {fold: levelled(name, fold) for fold in comparison.fits[name]})
-    return True
+    predicted = comparison.predicted[name]
+    others = weights if fold == ALL else np.where(comparison.fold_of == fold, 0, weights)
+    scale = 1.0
+    shift = 0.0
+    if problem.floor == 0 and others @ observed > others @ predicted > 0:  # Bare ground is not lifted.
+        scale = (others @ observed) / (others @ predicted)
+    else:  # A shift keeps the contrasts between pixels, and so the total's error.
+        for _ in range(STEPS):
+            shift += others @ (observed - problem.bounded(predicted + shift)) / (others.sum() or 1)
+    return Rescaled(form=comparison.fits[name][fold], scale=scale, shift=shift, squared=False, offset=0.0)

@@ -1,47 +1,115 @@
-"""The volume report."""
+"""The volume report. What tells of a map is imported only if there is one, as it loads GDAL."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
-from ...report import diagnostics as common
-from ...report import maps
-from ...report.blocks import Figures, Listing, Section
+import pandas as pd
+
+from ...report import diagnostics, sentences
+from ...report.blocks import Figures, Listing, Section, Summary
 from ...report.charts import SERIES, Chart
-from ...text import say
-from ..common.result import Findings
+from ...text import Text, say
+from .settings import FULL_BLEND
+
+if TYPE_CHECKING:
+    from .result import Contest, VolumeResult
+
+INPUTS_DRAWN = 5
+START_NAMES = {
+    "paper": say("the genetic algorithm"),
+    "swarm": say("the particle swarm"),
+    "restarts": say("random restarts"),
+}
+FITNESS_NAMES = {"forward": say("forward-pass"), "trained": say("trained")}
 
 
-def sections(found: Findings) -> list[Section]:
-    mapped, method = found.views.get("mapped"), common.blend_method(found)
-    if "full-blend" in set(found.scores.candidate):
-        method.append(
-            say(
-                "For mapping, one small network was taught that blend's predictions, inside each fold. It is "
-                "the model delivered and scored as auto; full-blend is the blend itself."
-            )
-        )
-    starts: list[Any] = []
-    if (table := found.tables.get("generations")) is not None:
-        charts = []
-        for fitness, part in table.groupby("fitness"):
-            charts.append(Chart(say("Fitness: {kind}", kind=fitness), say("Generations"), "RMSE", "best"))
-            for (name, line), colour in zip(part.groupby("start"), SERIES, strict=False):
-                charts[-1].line(line.generations, line.rmse, colour, name, marker="o", markersize=3)
-        how = say(
-            "Restarts get as much arithmetic as the search beside them. Accuracy is P = (1 − mean(|observed − "
-            "predicted| / observed)) × 100%, over plots above zero."
-        )
-        starts = [
-            *found.views["verdicts"],
-            how,
-            Figures(charts, wide=True),
-            Listing(table.rename(columns={"p": "P (%)"})),
-        ]
+def summary(result: "VolumeResult") -> Summary:
+    of_model = sentences.assessed(result.assessment)
+    of_map = _map_summary(result)
+    return Summary(
+        answer=[*of_map.answer, *of_model.answer, *map(_verdict, result.contests)],
+        validation=[*of_model.validation, *_spatial_error(result.scores)],
+        warnings=[*of_model.warnings, *sentences.too_many_weights(result.network), *of_map.warnings],
+    )
+
+
+def sections(result: "VolumeResult") -> list[Section]:
+    method = _model_method(result)
+    map_sections = []
+    if result.surveyed:
+        from ...report import maps
+
+        map_sections = maps.sections(result.surveyed.mapped, result.surveyed.plot_points)
+        method += [*maps.TOTALS_METHOD, maps.APPLICABILITY_METHOD]
+    more_scores = ["spatial_rmse"] if "spatial_rmse" in result.scores else []
     return [
-        *(maps.sections(mapped, found.views["plots"]) if mapped else []),
-        common.errors(found),
-        common.comparison(found, *["spatial_rmse"] * ("spatial_rmse" in found.scores)),
-        Section(say("Genetic, swarm and random starts"), starts),
-        common.effects(found, found.scores.target[0], 6),
-        common.data_notes(found),
-        Section(say("Method"), [*method, *(maps.METHOD if mapped else [])]),
+        *map_sections,
+        diagnostics.errors(result.held_out, summary(result).validation),
+        diagnostics.comparison(result.scores, result.model.method, more_scores),
+        *_starts(result),
+        diagnostics.effects(result.importance, result.responses, INPUTS_DRAWN),
+        diagnostics.data_notes(result.book.account),
+        Section(say("Method"), method),
     ]
+
+
+def _map_summary(result: "VolumeResult") -> Summary:
+    if result.surveyed is None:
+        return Summary(answer=[])
+    from ...report import map_wording
+
+    totals = map_wording.summary(result.surveyed.mapped)
+    return Summary(answer=[*totals.answer, *result.surveyed.basis], warnings=totals.warnings)
+
+
+def _spatial_error(scores: pd.DataFrame) -> list[Text]:
+    if "spatial_rmse" not in scores:
+        return []
+    message = (
+        "With whole blocks of the area held out, which is the test for ground far from any plot, the RMSE is "
+        "{rmse:.4g}."
+    )
+    return [say(message, rmse=scores.spatial_rmse[scores.delivered].item())]
+
+
+def _model_method(result: "VolumeResult") -> list[Text]:
+    method = diagnostics.blend_method(result.model.method)
+    if FULL_BLEND in set(result.scores.candidate):
+        message = (
+            "For mapping, one small network was taught that blend's predictions, inside each fold. It is "
+            "the model delivered and scored as auto; full-blend is the blend itself."
+        )
+        method.append(say(message))
+    return method
+
+
+def _verdict(contest: "Contest") -> Text:
+    return say(
+        "With {fitness} fitness, {best} won (held-out RMSE {rmse:.4g}), {how} {second} ({other:.4g}).",
+        fitness=FITNESS_NAMES[contest.fitness],
+        best=START_NAMES[contest.winner],
+        rmse=contest.winner_rmse,
+        how=say("clearly ahead of") if contest.is_clear else say("but cannot be told apart from"),
+        second=START_NAMES[contest.runner_up],
+        other=contest.runner_up_rmse,
+    )
+
+
+def _starts(result: "VolumeResult") -> list[Section]:
+    table = result.generations
+    if table is None:
+        return []
+    charts = {f"generations_{fitness}": _by_generations(fitness, part) for fitness, part in table.groupby("fitness")}
+    how = say(
+        "Restarts get as much arithmetic as the search beside them. Accuracy is P = (1 − mean(|observed − "
+        "predicted| / observed)) × 100%, over plots above zero."
+    )
+    listing = Listing(table.rename(columns={"p": "P (%)"}))
+    blocks = [*map(_verdict, result.contests), how, Figures(charts, wide=True), listing]
+    return [Section(say("Genetic, swarm and random starts"), blocks)]
+
+
+def _by_generations(fitness: str, table: pd.DataFrame) -> Chart:
+    chart = Chart(say("Fitness: {kind}", kind=fitness), say("Generations"), "RMSE", "best")
+    for (start, line), colour in zip(table.groupby("start"), SERIES, strict=False):
+        chart.line(line.generations, line.rmse, colour, start, marker="o", markersize=3)
+    return chart

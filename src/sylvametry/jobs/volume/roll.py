@@ -20,8 +20,8 @@ class Roll:
     occasion: Occasion
     typed: np.ndarray  # The target is a number,
     possible: np.ndarray  # and one that the quantity can have.
-    wild: np.ndarray
-    placed: np.ndarray
+    wild: np.ndarray  # The target is far beyond all others.
+    placed: np.ndarray  # It has coordinates.
     on_image: np.ndarray
     has_inputs: np.ndarray
     fitted: np.ndarray
@@ -32,17 +32,17 @@ class Roll:
         return self.fitted | (self.occasion.rows & self.possible & ~self.wild & self.placed & ~self.has_inputs)
 
     def left_out(self, book: Fieldbook, plot: Key, inside: np.ndarray) -> list[Text]:
-        """A sentence for each reason that keeps plots from the total of the mapped ground."""
-        rows = self.occasion.rows
+        """A sentence for each reason that keeps plots from the total of the mapped ground. The first one counts."""
+        typed = self.occasion.rows & self.typed
         reasons = [
             (self.occasion.missed, say("measured only at another visit")),
-            (rows & ~self.typed & inside, say("no measured value")),
-            (rows & self.typed & ~self.placed, say("no usable coordinates")),
-            (rows & self.typed & ~self.on_image, say("off the image")),
-            (rows & self.typed & ~inside, say("outside the area")),
-            (rows & self.typed & ~self.possible, say("a value below zero")),
-            (rows & self.typed & ~self.has_inputs & ~self.wild, say("under cloud or without data")),
-            (rows & self.typed & ~self.fitted, say("a value far beyond all others")),
+            (self.occasion.rows & ~self.typed & inside, say("no measured value")),
+            (typed & ~self.placed, say("no usable coordinates")),
+            (typed & ~self.on_image, say("off the image")),
+            (typed & ~inside, say("outside the area")),
+            (typed & ~self.possible, say("a value below zero")),
+            (typed & ~self.has_inputs & ~self.wild, say("under cloud or without data")),
+            (typed & ~self.fitted, say("a value far beyond all others")),
         ]
         unexplained = ~(self.fitted & inside)
         lines = []

@@ -12,6 +12,7 @@ from ...text import say
 from ..common.settings import Tabular
 
 PAPER_MODELS = ("paper", "swarm", "restarts")
+FULL_BLEND = "full-blend"  # the blend's name among the scores, where its student is delivered as auto
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,226 +1,140 @@
-"""The raster side of the volume job: predictors for the plots, then the map and its totals."""
+"""Plots as a sample of the mapped area: what each stands for, and the map and totals that they give."""
 
-import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from ...fieldbook.areas import read_plot_areas
-from ...fieldbook.book import Fieldbook, open_fieldbook
+from ...fieldbook.book import Fieldbook
 from ...fieldbook.design import Sample, read_design
-from ...fieldbook.keys import Key, categorical
-from ...fieldbook.occasions import choose_occasion
-from ...fieldbook.samples import read_samples
-from ...fieldbook.vocabulary import header, roles
-from ...mapping.draw import Drawn, draw_whole
-from ...mapping.mapper import DEM_UNITS, Mapper
-from ...mapping.region import Region
-from ...mapping.totals import DENSITIES, PER_PLOT, Sampled, total_up
+from ...mapping.fitted_map import FittedMap, draw_unsaved
+from ...mapping.mapper import NO_ZONE, Mapper, Probes
+from ...mapping.predictor import Predictor
+from ...mapping.totals import Mapped, Sampled, total_up
 from ...modelling.compare import Comparison
-from ...modelling.inputs import Input, read_inputs
-from ...rasters.areas import is_vector
-from ...rasters.grid import parse_crs
-from ...rasters.plots import Coordinates, Located, whole_pixels
-from ...rasters.predictors import layer_names
-from ...settings.declaration import refuse_unless
-from ...tables.words import key, split_names
-from ...text import DataError, Setting, listed, one_of, say
+from ...sampling.design import Design
+from ...text import Text, say
 from ...validation.folds import ALL
-from ..common.result import Findings, paths
+from ..common.design import make_design
+from ..common.result import paths
 from ..common.study import Study
-from ..common.table_model import TableModel
 from ..common.wild_rows import lone_targets
+from .placing import Placed
 from .roll import Roll
 from .settings import VolumeSettings
 
-PROBES = 20_000
-SMALL_VOLUME = 20  # A typical volume under this is as likely to be per plot as per hectare.
+PROBES = 20_000  # random pixels at which the folds' models are compared with the one mapped
 
 
+@dataclass(frozen=True, kw_only=True)
+class Surveyed:
+    """What mapping a fit found."""
+
+    map: FittedMap
+    mapped: Mapped
+    plot_points: np.ndarray  # x and y, in the map's coordinates
+    basis: list[Text]  # the visit and the design that the table was read to state
+    left_out: list[Text]  # the plots that are not in the total
+    files: list[Path]  # that were read
+
+
+@dataclass(frozen=True, kw_only=True)
 class Survey:
-    def __init__(self, book: Fieldbook, settings: VolumeSettings, target: str, values: np.ndarray) -> None:
-        """`values` are the target's, with NaN for any that it cannot have."""
-        self.book = book
-        self.settings = settings
-        self.target = target
-        self.values = values.copy()
-        self.hectares = _plot_hectares(book, settings, target)
-        coded = [name for name in layer_names(settings) if header(name).role in roles("classes")]
-        self.region = Region.open(settings, [*split_names(settings.categorical), *coded], settings.tasseled_cap)
-        predictors = self.region.predictors
-        book.account.remarks += predictors.remarks
-        self.names = self._layers(settings.inputs, "inputs") or predictors.names
-        if target in predictors.names:
-            raise DataError(say("{names} cannot be both a target and an input.", names=target))
-        places = _places(book, settings)
-        self.located = Located.find(places, settings, predictors.grid)
-        book.account.remarks += self.located.remarks
-        self.plot = read_samples(book, settings, ("plot",)).plot
-        self.occasion = choose_occasion(book, self.plot, self._spots(places), np.isfinite(values), settings)
-        self._add_predictors([*self._layers(settings.categorical, "categorical"), *coded])
+    """Each array has a value to each row of the table."""
 
-    def _spots(self, places: Path | Coordinates) -> Key:
-        """Which rows lie at one place. A message names such rows by their plot, or else by their coordinates."""
-        codes = self.located.spots(self.region.predictors.grid)
-        names = list(self.book.columns)[:1] if isinstance(places, Path) else list(places.names)
-        return Key(self.plot.columns or names, categorical(codes, np.arange(codes.max() + 1).astype(str)))
+    book: Fieldbook
+    placed: Placed
+    values: np.ndarray  # of the target, with NaN for any that it cannot have
+    roll: Roll
+    inside: np.ndarray  # the area that is totalled
+    design: Design
+    basis: list[Text]
 
-    def _layers(self, given: str | None, setting: str) -> list[str]:
-        names = self.region.predictors.names
-        layers = {key(name): name for name in names}
-        return [layers.get(key(name)) or one_of(name, names, setting) for name in split_names(given)]
-
-    def _add_predictors(self, class_names: list[str]) -> None:
-        """Give the table a column for each input, from the pixels under its plots."""
-        book, predictors = self.book, self.region.predictors
-        aspects = [name for name in predictors.names if header(name).role == "aspect"]
-        circles = [predictors.names.index(name) for name in aspects if name not in class_names]
-        values = self.located.values(predictors, circles, [predictors.names.index(name) for name in class_names])
-        self.has_inputs = np.isfinite(values[:, 0])
-        self.placed = np.isfinite(self.located.centres[0])
-        self.on_image = self.has_inputs | predictors.grid.holds(*self.located.centres)
-        book.account.note(~self.placed, say("no usable coordinates"))
-        book.account.note(self.placed & ~self.on_image, say("off the image"))
-        book.account.note(self.on_image & ~self.has_inputs, say("under cloud or without data"))
-        self.units = dict.fromkeys(aspects, "deg") | (DEM_UNITS if predictors.dem else {})
-        for name, column in zip(predictors.names, values.T, strict=True):
-            if name in self.names:
-                book.add(name, column, self.units.get(name))
-
-    def settle_design(self, study: Study) -> None:
+    @classmethod
+    def of(cls, placed: Placed, study: Study, values: np.ndarray, settings: VolumeSettings) -> "Survey":
         """Once it is known which plots the model takes, and before it is fitted, find what each stands for."""
-        book, area = self.book, self.region.area
+        book = study.book
+        (problem,) = study.problems
+        occasion = placed.occasion
         fitted = np.zeros(len(book), bool)
-        fitted[study.problems[0].rows] = True
-        self.roll = Roll(
-            occasion=self.occasion,
-            typed=np.isfinite(book.numbers(self.target)),
-            possible=np.isfinite(self.values),
-            wild=lone_targets(np.where(self.occasion.rows, self.values, np.nan)) & (not self.settings.keep_wild),
-            placed=self.placed,
-            on_image=self.on_image,
-            has_inputs=self.has_inputs,
+        fitted[problem.rows] = True
+        wild = (
+            np.zeros(len(book), bool) if settings.keep_wild else lone_targets(np.where(occasion.rows, values, np.nan))
+        )
+        roll = Roll(
+            occasion=occasion,
+            typed=np.isfinite(book.numbers(problem.target)),
+            possible=np.isfinite(values),
+            wild=wild,
+            placed=placed.has_position,
+            on_image=placed.on_image,
+            has_inputs=placed.has_inputs,
             fitted=fitted,
         )
-        self.inside = area.at(*whole_pixels(self.located.centres)) >= 0 if area else self.on_image
-        book.account.note(fitted & ~self.inside, say("outside the area: trains the model, but is not in the totals"))
-        sample = Sample(drawn=self.occasion.rows, measured=self.roll.measured, wanted=fitted & self.inside)
-        self.stated = read_design(book, sample, study.samples.held_out, self.target, self.settings)
+        area = placed.region.area
+        inside = placed.codes_in(area) >= 0 if area else placed.on_image
+        book.account.note(fitted & ~inside, say("outside the area: trains the model, but is not in the totals"))
+        sample = Sample(drawn=occasion.rows, measured=roll.measured, wanted=fitted & inside)
+        stated = read_design(book, sample, study.samples.held_out, problem.target, settings)
+        return cls(
+            book=book,
+            placed=placed,
+            values=values,
+            roll=roll,
+            inside=inside,
+            design=make_design(book, stated, keep_wild=settings.keep_wild),
+            basis=[text for text in (occasion.description, stated.description) if text],
+        )
 
     @property
     def weights(self) -> np.ndarray:
-        """The share of the area that each row stands for."""
-        return np.where(self.inside, self.stated.design.weights, 0)
+        """In proportion to the area that each row stands for."""
+        return np.where(self.inside, self.design.weights, 0)
 
-    def pixels(self, inputs: list[Input]) -> np.ndarray:
-        """A sample of the ground to be mapped, as the model's inputs."""
-        sample = self.region.predictors.sample(self.region.extent, 5000)
-        if not len(sample):
-            return np.zeros((0, len(inputs)))
-        book = open_fieldbook(pd.DataFrame(sample, columns=self.region.predictors.names))
-        book.units |= self.units
-        return read_inputs(inputs, book)
-
-    def map(self, found: Findings, model: TableModel, comparison: Comparison) -> None:
-        model.plot_hectares = self.hectares
-        extent = self.region.extent
-        mapper = Mapper(
-            model, self.region, self.settings.intervals, None, min(PROBES / (extent.width * extent.height), 1)
+    def map(self, predictor: Predictor, comparison: Comparison, settings: VolumeSettings) -> Surveyed:
+        placed = self.placed
+        region = placed.region
+        probe_share = min(PROBES / (region.extent.width * region.extent.height), 1)
+        mapper = Mapper(predictor=predictor, region=region, intervals=settings.intervals, probe_share=probe_share)
+        fitted_map, drawn = draw_unsaved(mapper)
+        inside = self.inside
+        if region.is_swaths:  # The blank corners of their files are no part of the area.
+            inside = placed.has_inputs | (placed.codes_in(region.swaths(drawn.tally.outlines)) >= 0)
+        sampled = self._sampled(comparison, drawn.probes, inside)
+        return Surveyed(
+            map=fitted_map,
+            mapped=total_up(mapper, drawn, {comparison.problem.target: sampled}),
+            plot_points=np.array(region.predictors.grid.points(*placed.centres)),
+            basis=self.basis,
+            left_out=self.roll.left_out(self.book, placed.plot, inside),
+            files=[*region.files, *filter(Path.exists, paths(settings.strata))],
         )
-        found.scratch = tempfile.TemporaryDirectory(prefix="sylvametry-")
-        try:
-            drawn = draw_whole(mapper, Path(found.scratch.name))
-            inside = self.inside
-            if self.region.is_swaths:  # The blank corners of their files are no part of the area.
-                swaths = self.region.swaths(drawn.tally.outlines)
-                inside = self.has_inputs | (swaths.at(*whole_pixels(self.located.centres)) >= 0)
-            mapped = total_up(mapper, drawn, self._sampled(comparison, drawn, inside))
-        except BaseException:
-            found.scratch.cleanup()
-            raise
-        found.tables["totals"] = mapped.totals
-        found.views["mapped"] = mapped
-        found.views["plots"] = self.located.centres
-        found.answer[:0] = [*mapped.answer, *filter(None, [self.occasion.description, self.stated.description])]
-        found.warnings += [*self.roll.left_out(self.book, self.plot, inside), *mapped.warnings]
-        found.sources += [*self.region.files, *filter(Path.exists, paths(self.settings.strata))]
 
-    def _sampled(self, comparison: Comparison, drawn: Drawn, inside: np.ndarray) -> Sampled:
-        problem, zones, hectares = comparison.problem, self.region.zones, self.hectares or 1
+    def _sampled(self, comparison: Comparison, probes: list[Probes], inside: np.ndarray) -> Sampled:
+        problem = comparison.problem
+        zones = self.placed.region.zones
+        hectares = self.placed.plot_hectares or 1
         residuals = np.full(len(self.book), np.nan)
         residuals[problem.rows[problem.folds.scored]] = comparison.observed - comparison.predicted[comparison.method]
-        probes = np.vstack([np.zeros((0, 1 + problem.X.shape[1])), *drawn.probes])
-        fits = comparison.fits[comparison.method]
-        at_probes = {fold: problem.bounded(form.predict(probes[:, 1:])) for fold, form in fits.items()}
-        gaps = np.column_stack([at_probes[fold] - at_probes[ALL] for fold in range(problem.folds.run)])
         folds = np.full(len(self.book), -1)
         folds[problem.rows] = problem.folds.of_row
+        pixels = np.vstack([np.zeros((0, len(problem.inputs))), *(each.inputs for each in probes)])
         return Sampled(
-            design=self.stated.design,
+            design=self.design,
             observed=self.values / hectares,
             residuals=residuals / hectares,
             mapped=inside & self.roll.fitted,
             unmapped=inside & self.roll.measured & ~self.roll.fitted,
-            zones=zones.at(*whole_pixels(self.located.centres)) if zones else np.full(len(self.book), -1),
+            zones=self.placed.codes_in(zones) if zones else np.full(len(self.book), NO_ZONE),
             folds=folds,
-            gaps=gaps / hectares,
-            gap_zones=probes[:, 0],
+            gaps=_gaps(comparison, pixels) / hectares,
+            gap_zones=np.concatenate([np.zeros(0, int), *(each.zones for each in probes)]),
         )
 
 
-def _places(book: Fieldbook, settings: VolumeSettings) -> Path | Coordinates:
-    """The file of the plots' shapes, or else their coordinates."""
-    path = book.table.path
-    if path and is_vector(path) and not settings.x:
-        return path
-    names = book.coordinates(settings.x, settings.y, bool(settings.crs) and parse_crs(settings.crs).is_geographic)
-    if names is None:
-        message = "No columns for the coordinates; found {found}. Name them with {@x} and {@y}."
-        raise DataError(say(message, found=listed(book.columns, 40)))
-    book.account.chose(say("coordinates"), list(names))
-    across, along = names
-    return Coordinates(names, book.numbers(across), book.numbers(along), book.role(across) == "longitude")
-
-
-def _plot_hectares(book: Fieldbook, settings: VolumeSettings, target: str) -> float | None:
-    """The plots' area if the target is per plot; None if it is per unit of area, or is no amount at all."""
-    unit, per = book.units[target], settings.per and one_of(settings.per, ("ha", "plot"), "per")
-    if per == "ha" and unit not in DENSITIES:
-        book.units[target] = f"{unit}/ha" if f"{unit}/ha" in DENSITIES else "ha"
-    if per == "ha" or (per is None and unit and unit not in PER_PLOT):
-        refuse_unless(False, settings, ["plot_area"], Setting("per", "plot"))
-        return None
-    plots = read_plot_areas(book, settings.plot_area)
-    areas = plots.hectares if plots else None
-    if per is None and unit is None:
-        values = book.numbers(target)
-        small = (
-            book.role(target) in roles("yield_targets")
-            and (values > 0).any()
-            and np.median(values[values > 0]) < SMALL_VOLUME
-        )
-        if areas is not None or small:
-            raise DataError(
-                say(
-                    "{name!r} gives no unit, and may be per hectare or per plot. Say which with {@per:ha} or "
-                    "{@per:plot}.",
-                    name=target,
-                )
-            )
-        book.account.remark(
-            say(
-                "{name!r} gives no unit, and is taken to be per hectare. If it is not, see {@per}.",
-                name=target,
-            )
-        )
-        return None
-    if areas is None or np.ptp(areas[np.isfinite(areas)]) > 0.01 * np.nanmean(areas):
-        raise DataError(
-            say(
-                "{name!r} is per plot, so totals need one plot area for all: give {@plot_area}, or a column "
-                "that is per hectare.",
-                name=target,
-            )
-        )
-    return float(np.nanmean(areas))
+def _gaps(comparison: Comparison, pixels: np.ndarray) -> np.ndarray:
+    """Pixels by folds: how far each fold's model lies above the one that is mapped."""
+    problem = comparison.problem
+    fits = comparison.fits[comparison.method]
+    predicted = {fold: problem.bounded(form.predict(pixels)) for fold, form in fits.items()}
+    return np.column_stack([predicted[fold] - predicted[ALL] for fold in range(problem.folds.run)])
