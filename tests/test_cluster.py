@@ -81,7 +81,7 @@ def test_resumes_only_from_its_own_finished_tiles(volumes, job, tmp_path):
     interrupted(model)
     assert not any("Resuming" in notice for notice in notices)
     with watched(Monitor(notice=notices.append)):
-        map_rasters(model, tmp_path / "out", tiles=True, **job[0] | {"dem": dem})
+        map_rasters(model, tmp_path / "out", tiles=True, language="zh", **job[0] | {"dem": dem})
     assert notices[-1] == "Resuming: 4 of 9 tiles are finished."
     assert len(list(tmp_path.glob("out/tiles-*"))) == 1
     assert_same_map(tmp_path / "out", job[1])

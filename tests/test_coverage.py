@@ -17,7 +17,7 @@ from sylvametry import fit_volume
 SIDE = 70  # pixels
 PIXEL_HECTARES = 0.09
 PLOTS = 80
-REPEATS = 30
+REPEATS = 50
 NORMAL_95 = stats.norm.ppf(0.975)
 
 
@@ -34,7 +34,7 @@ def inventories(folder, count):
         plots = pd.DataFrame(
             {"x": WEST + 30 * column + 15, "y": NORTH - 30 * row - 15, "volume_m3_ha": volume[row, column]}
         )
-        whole = fit_volume(plots, raster=path).tables["totals"].iloc[0]
+        whole = fit_volume(plots, raster=path).totals.iloc[0]
         truth = volume.sum() * PIXEL_HECTARES
         yield {
             "error": whole.total - truth,

@@ -47,7 +47,7 @@ def test_stripes_are_unmapped_and_the_blank_corners_are_not(tmp_path):
     down, across = np.append(rng.integers(80, 220, (2, 40)), [[0], [0]], axis=1)
     plots = pd.DataFrame({"x": WEST + 30 * across + 15, "y": NORTH - 30 * down - 15, "volume_m3_ha": down + 0.5})
     result = fit_volume(plots, scene=scene, inputs="nir", method="regression")
-    whole = result.tables["totals"].iloc[0]
+    whole = result.totals.iloc[0]
     assert whole.area_ha == pytest.approx((swath & ~stripes).sum() * 0.09)
     assert whole.unmapped_ha == pytest.approx((swath & stripes).sum() * 0.09, rel=0.02)
     assert f"(under cloud or without data): {stripes[down, across][:-1].sum()} (" in repr(result)

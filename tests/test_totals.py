@@ -7,8 +7,11 @@ import pandas as pd
 import pytest
 from geo import NORTH, WEST, boxes, cells, raster
 
-from sylvametry import DataError, api, fit_volume, map_rasters
-from sylvametry.jobs.volume.settings import Volume
+from sylvametry import DataError, fit_volume, map_rasters
+from sylvametry.jobs.map_model import map_model
+from sylvametry.jobs.running import open_for
+from sylvametry.jobs.volume import JOB, VolumeSettings
+from sylvametry.settings.imagery import Map
 
 SIDE = 40
 HECTARES = SIDE**2 * 0.09
@@ -35,9 +38,8 @@ def forest(tmp_path_factory):
         return fit_volume(table, **{"raster": layer, "method": "regression"} | settings)
 
     def understand(table, **settings):
-        options = Volume(raster=layer, **settings)
-        book = api.open_for("volume", table, options)
-        return api._job("volume").understand(book, options).survey
+        given = VolumeSettings(raster=layer, **settings)
+        return JOB.steps.understand(open_for(JOB, table, given), given).survey
 
     strata = [plots(60, (0, 10), 2).assign(stratum="W"), plots(30, (10, SIDE), 3).assign(stratum="E")]
     return SimpleNamespace(
@@ -52,7 +54,7 @@ def forest(tmp_path_factory):
 
 
 def whole(result):
-    return result.tables["totals"].iloc[0]
+    return result.totals.iloc[0]
 
 
 def strip(west, east):
@@ -78,7 +80,7 @@ def test_a_model_that_knows_nothing_gives_the_plots_own_weighted_mean(forest, tm
     zones = boxes(tmp_path / "z.geojson", {"W": strip(0, 10), "E": strip(10, SIDE)})
     result = forest.fit(plots, raster=raster(tmp_path / "flat.tif", np.ones((SIDE, SIDE))), zones=zones)
     means = [np.average(plots.volume_m3_ha, weights=plots.weight), *plots.groupby("stratum").volume_m3_ha.mean()]
-    assert list(result.tables["totals"]["mean"]) == pytest.approx(means, abs=0.13)  # A map near 280 is rounded by that.
+    assert list(result.totals["mean"]) == pytest.approx(means, abs=0.13)  # A map near 280 is rounded by that.
 
 
 @pytest.mark.parametrize(
@@ -95,7 +97,7 @@ def test_a_design_means_the_same_however_it_is_stated(forest, header, values):
     plots = forest.stratified
     stated = plots.assign(**{header: np.where(plots.stratum == "W", *values)})
     stated.loc[0, "volume_m3_ha"] = np.nan  # Its stratum keeps its area.
-    weights = forest.understand(stated).stated.design.weights
+    weights = forest.understand(stated).design.weights
     assert weights / weights.sum() == pytest.approx([0, *[0.25 / 59] * 59, *[0.75 / 30] * 30])
 
 
@@ -130,7 +132,7 @@ def test_a_mass_is_not_taken_for_a_sampling_weight(forest):
         forest.understand(plots.assign(weight=0.8 * plots.volume_m3_ha))
     for header, settings in (("weight", {"weights": "none"}), ("weight_kg", {})):
         survey = forest.understand(plots.assign(**{header: 0.8 * plots.volume_m3_ha}), **settings)
-        assert np.ptp(survey.stated.design.weights) == 0
+        assert np.ptp(survey.design.weights) == 0
 
 
 def test_a_total_is_of_the_latest_visit_unless_another_is_named(forest):
@@ -160,12 +162,12 @@ def test_visits_are_found_however_they_are_marked(forest, header, earlier, later
     plots = forest.plots(30)
     both = pd.concat([plots.assign(**{header: np.resize(when, 30)}) for when in (later, earlier)], ignore_index=True)
     both = {"kept": both, "new": both.assign(plot=range(60)), "none": both.drop(columns="plot")}[numbers]
-    assert list(forest.understand(both).occasion.rows) == [True] * 30 + [False] * 30
+    assert list(forest.understand(both).placed.occasion.rows) == [True] * 30 + [False] * 30
 
 
 def test_a_panel_with_a_check_plot_is_one_inventory(forest):
     panel = forest.plots(30).assign(year=np.resize([2011, 2012, 2013], 30))
-    rows = forest.understand(pd.concat([panel, panel[:1].assign(year=2013)], ignore_index=True)).occasion.rows
+    rows = forest.understand(pd.concat([panel, panel[:1].assign(year=2013)], ignore_index=True)).placed.occasion.rows
     assert list(rows) == [False] + [True] * 30
 
 
@@ -182,14 +184,14 @@ def test_visits_in_doubt_are_asked_about_and_the_advice_settles_them(forest):
         table = pd.concat(parts, ignore_index=True)
         with pytest.raises(DataError, match=advice):
             forest.understand(table)
-        assert forest.understand(table, **settings).occasion.rows.sum() == count
+        assert forest.understand(table, **settings).placed.occasion.rows.sum() == count
 
 
 def test_tables_of_one_inventory_are_not_asked_about(forest, tmp_path):
     plots = forest.plots(30)
     subplots = pd.concat([plots.assign(subplot=n) for n in (1, 2)], ignore_index=True)
     for table in (subplots, plots.assign(plot=plots["plot"] // 3), plots.assign(date=np.resize(["wet", "dry"], 30))):
-        assert forest.understand(table).occasion.rows.all()
+        assert forest.understand(table).placed.occasion.rows.all()
     strata = raster(tmp_path / "stratum.tif", (forest.cover > 0.5).astype("uint8"))
     assert whole(forest.fit(plots, raster=strata, categorical="stratum")).plots == 30
 
@@ -200,7 +202,7 @@ def test_zones_are_the_area_and_add_up(forest, tmp_path):
     zones = boxes(tmp_path / "z.geojson", {"a": strip(-5, 12), "b": strip(12, 25), "bare": strip(25, 26)})
     added = ["area_ha", "unmapped_ha", "outside_applicability_ha", "plots", "map_total", "total"]
     result = forest.fit(plots, zones=zones)
-    totals = result.tables["totals"]
+    totals = result.totals
     assert (totals.area_ha[0], totals.unmapped_ha[0]) == pytest.approx((26 * 3.6, 5 * 3.6), rel=1e-3)
     np.testing.assert_allclose(totals[added][1:].sum(), totals[added].iloc[0])
     assert list(totals.standard_error.isna()) == [False, False, False, True]
@@ -209,7 +211,7 @@ def test_zones_are_the_area_and_add_up(forest, tmp_path):
     assert (cells(tmp_path / "out/map.tif").count(), mapped.map_total[0]) == (26 * SIDE, totals.map_total[0])
 
     mask = boxes(tmp_path / "m.geojson", {"all": strip(-2, 43)})
-    totals = forest.fit(plots, zones=zones, mask=mask).tables["totals"].set_index("zone")
+    totals = forest.fit(plots, zones=zones, mask=mask).totals.set_index("zone")
     assert list(totals.loc["(no zone)", added[:2]]) == pytest.approx([14 * 3.6, 3 * 3.6], rel=1e-3)
     np.testing.assert_allclose(totals[added][1:].sum(), totals.loc["all", added])
     assert totals.total["all"] == pytest.approx(whole(forest.fit(plots)).total)
@@ -256,7 +258,7 @@ def test_a_loss_is_mapped_and_totalled_below_zero(forest, tmp_path):
     result = forest.fit(plots, target="change_m3_ha", zones=zones, intervals=True)
     result.save(tmp_path / "out")
     truth = np.multiply([change.sum(), change[:, :20].sum(), change[:, 20:].sum()], 0.09)
-    assert list(result.tables["totals"].total) == pytest.approx(truth, rel=0.01)
+    assert list(result.totals.total) == pytest.approx(truth, rel=0.01)
     assert cells(tmp_path / "out/map.tif", 2).min() <= cells(tmp_path / "out/map.tif").min() < -65
 
 
@@ -265,7 +267,7 @@ def test_long_codes_stay_exact_as_zones_masks_and_classes(forest, tmp_path, shif
     codes = 533_421_101 + np.tile(np.arange(SIDE, dtype="int32") // 10, (SIDE, 1))
     coded = raster(tmp_path / "unit.tif", codes, corner=(WEST + shift, NORTH), nodata=0)
     result = forest.fit(forest.plots(80), raster=[forest.layer, coded], categorical="unit", zones=coded)
-    totals = result.tables["totals"][1:]
+    totals = result.totals[1:]
     assert list(totals.zone) == result.model.inputs[1].classes == [f"53342110{n}" for n in (1, 2, 3, 4)]
     assert list(totals.map_mean) == pytest.approx([350, 150, 150, 150], abs=10)
     rasters = {"raster": [forest.layer, coded], "mask": coded}
@@ -283,7 +285,7 @@ def test_a_pixel_of_an_unseen_class_is_what_predict_makes_of_it(forest, tmp_path
     assert model.inputs[-1].classes == ["1", "3"]
     soil[0, :20] = 2
     raster(layers[1], soil)
-    mapped = api.run_map(model, tmp_path / "out", api.options.Map(raster=layers))
+    mapped = map_model(model, tmp_path / "out", Map(raster=layers))
     rows = model.predict(pd.DataFrame({"cover": forest.cover[0], "soil_type": soil[0]}))
     ours = cells(tmp_path / "out/map.tif")[0].filled(np.nan)
     np.testing.assert_allclose(ours, rows.volume_m3_ha_predicted, rtol=2**-11)
@@ -291,7 +293,7 @@ def test_a_pixel_of_an_unseen_class_is_what_predict_makes_of_it(forest, tmp_path
         assert mapped.totals.unmapped_ha[0] == pytest.approx(1.8)
     else:
         assert not cells(tmp_path / "out/applicability.tif")[0, :20].any()
-        assert mapped.warnings[0].startswith("1.8 ha is of a class that no plot has")
+        assert mapped.summary().warnings[0].startswith("1.8 ha is of a class that no plot has")
 
 
 def test_a_design_under_other_headers_is_used_or_asked_about(forest):
@@ -312,6 +314,8 @@ def test_a_mistyped_stratum_does_not_give_one_plot_its_whole_area(forest):
     plots.loc[70, "stratum"] = "EE"
     with pytest.raises(DataError, match="row 72 would stand for 43%"):
         forest.understand(plots)
+    weights = forest.understand(plots, keep_wild=True).design.weights
+    assert weights[70] / weights.sum() == pytest.approx(108 / (36 + 108 + 108))
 
 
 def test_a_plot_is_known_again_a_few_metres_off(forest):

@@ -1,5 +1,10 @@
 import copy
+import gc
+import pickle
 import shutil
+import subprocess
+import sys
+import tempfile
 
 import numpy as np
 import pandas as pd
@@ -8,14 +13,16 @@ import rasterio
 import statsmodels.formula.api as smf
 from geo import NORTH, WEST, boxes, cells, raster
 from rasterio import warp
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
+from scipy.stats import iqr
 from test_rasters import layers
 
 from sylvametry import DataError, fit_volume, map_rasters
-from sylvametry.learners.members import MEMBERS, Sample
+from sylvametry.jobs.volume import distil, paper
+from sylvametry.jobs.volume.settings import PAPER_MODELS
+from sylvametry.learners.forms import Network
 from sylvametry.sampling.design import Design
 from sylvametry.sampling.estimates import assisted_mean
-from sylvametry.validation.folds import make_folds
 
 
 @pytest.fixture(scope="module")
@@ -61,8 +68,113 @@ def test_pixels_and_plots_get_the_same_predictions(volumes):
         mapped, plots[[f"volume_m3_ha_{part}" for part in ("predicted", "lower", "upper")]], rtol=2**-11, atol=0.01
     )
     assert set(result.predictions.note.drop(plots.index).str[:11]) == {"under cloud"}
-    scores = result.scores.set_index("candidate").rmse
-    assert scores["auto"] < 1.01 * scores["full-blend"]
+
+
+def test_the_student_is_as_good_as_the_blend_and_is_what_is_mapped(land, volumes):
+    result = volumes[0]
+    held = result.held_out
+
+    def rmse(first, second):
+        return np.sqrt(np.mean((held[first] - held[second]) ** 2))
+
+    assert rmse("predicted", "observed") < 1.01 * rmse("full-blend", "observed")
+    assert 0 < rmse("predicted", "full-blend") < 0.1 * rmse("full-blend", "observed")
+    assert result.scores.rmse[result.scores.delivered].item() == pytest.approx(rmse("predicted", "observed"))
+
+    outcome = result.model.outcomes[0]
+    student = outcome.form.form
+    assert isinstance(student, Network)
+    assert len(student.biases) <= 23
+    ours = result.map.read()
+    images = layers(scene=[land[0] / "scene"], dem=land[0] / "dem.tif")
+    Z = outcome.form.coding.apply(np.column_stack([images[name][~ours.mask] for name in result.model.columns()]))
+    output = np.tanh(Z @ student.weights + student.biases) @ student.output_weights + Z @ student.skip
+    expected = student.shift + student.scale * (output + student.output_bias)
+    np.testing.assert_allclose(ours.compressed(), expected.clip(0, outcome.ceiling), rtol=2**-11, atol=0.01)
+
+
+def test_the_blend_itself_is_mapped_where_no_student_is_good_enough(toy, monkeypatch):
+    monkeypatch.setattr(distil, "TOLERANCE", -0.5)
+    result = fit_volume(toy[0], raster=toy[1])
+    assert "full-blend" not in result.held_out
+    assert "small network" not in result.report()
+    pixels = pd.DataFrame({"elevation": cells(toy[1], 1).ravel(), "cover": cells(toy[1], 2).ravel()})
+    expected = result.model.predict(pixels).volume_m3_ha_predicted
+    np.testing.assert_allclose(result.map.read().ravel(), expected, rtol=2**-11)
+
+
+@pytest.mark.parametrize("lone_plot", [False, True])
+def test_applicability_is_meyer_and_pebesmas(tmp_path, lone_plot):
+    """Their dissimilarity index, worked out from the table, the reported importance and the folds alone."""
+    rng = np.random.default_rng(2)
+    bands = rng.normal(size=(3, 60, 60)) * [[[1]], [[50]], [[0.01]]]
+    bands[0, 0, 0] = 5 if lone_plot else 0
+    bands = bands.astype("float32")
+    pixels = bands.reshape(3, -1).T.astype(float)
+    chosen = np.append(0, 1 + rng.permutation(len(pixels) - 1)[:59])
+    row, column = np.divmod(chosen, 60)
+    volume = 300 + pixels[chosen] @ [30, 0.4, 1500] + rng.normal(0, 5, 60)
+    plots = pd.DataFrame({"x": WEST + 30 * column + 15, "y": NORTH - 30 * row - 15, "volume_m3_ha": volume})
+    names = ["first", "second", "third"]
+    result = fit_volume(plots, raster=raster(tmp_path / "r.tif", bands, names=names), method="regression")
+
+    training = pixels[chosen]
+    importance = result.importance.set_index("input").rmse_rise[names].to_numpy()
+    weighted = (pixels - training.mean(axis=0)) / training.std(axis=0, ddof=1) * importance
+    distances = cdist(weighted, weighted[chosen]) / pdist(weighted[chosen]).mean()
+    fold = result.held_out.set_index("row").fold.sort_index().to_numpy()
+    of_plots = np.array([distances[pixel, fold != own].min() for pixel, own in zip(chosen, fold, strict=True)])
+    whisker = np.percentile(of_plots, 75) + 1.5 * iqr(of_plots)
+    is_alike = distances.min(axis=1) <= min(whisker, of_plots.max())
+    in_range = (np.abs(pixels - (training.min(axis=0) + training.max(axis=0)) / 2) <= 0.7 * np.ptp(training, 0)).all(1)
+    assert (in_range & ~is_alike).sum() > 50
+    np.testing.assert_array_equal(result.map.applicability().ravel(), is_alike & in_range)
+
+
+def test_a_map_is_read_as_it_is_saved(volumes):
+    result, out = volumes
+    fitted = result.map
+    assert fitted.bands == ("volume_m3_ha", "volume_m3_ha_lower", "volume_m3_ha_upper")
+    with rasterio.open(out / "map.tif") as saved, fitted.open() as own:
+        assert own.profile == saved.profile
+        for name in ("transform", "crs", "bounds", "shape"):
+            assert getattr(fitted, name) == getattr(saved, name)
+    for ours, theirs in (
+        (fitted.read(), cells(out / "map.tif")),
+        (fitted.read("volume_m3_ha_upper"), cells(out / "map.tif", 3)),
+        (fitted.applicability(), cells(out / "applicability.tif")),
+    ):
+        np.testing.assert_array_equal(ours.mask, theirs.mask)
+        np.testing.assert_array_equal(ours.compressed(), theirs.compressed())
+    assert fitted.read().mask.any()
+    with pytest.raises(DataError, match="choose from volume_m3_ha, "):
+        fitted.read("height")
+    assert list(result.tables) == ["importance", "responses", "totals"]
+    assert {"map", "applicability", "residuals", "importance"} < set(result.figures)
+
+
+def test_a_map_lives_as_long_as_it_is_referred_to(toy, toy_fit, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    fitted = fit_volume(toy[0], raster=toy[1], method="regression").map
+    gc.collect()
+    np.testing.assert_array_equal(fitted.read(), toy_fit.map.read())
+    pickled = pickle.dumps(fitted)
+    assert len(list(tmp_path.iterdir())) == 1
+    del fitted
+    gc.collect()
+    assert not list(tmp_path.iterdir())
+    np.testing.assert_array_equal(pickle.loads(pickled).read(), toy_fit.map.read())
+
+
+def test_a_plain_table_has_no_map_and_loads_no_gdal(toy_fit, tmp_path):
+    toy_fit.predictions[["cover", "volume_m3_ha"]].to_csv(table := tmp_path / "plots.csv", index=False)
+    program = (
+        "import sys, sylvametry, sylvametry.jobs.map_model;"
+        "result = sylvametry.fit_volume(sys.argv[1], inputs='cover'); repr(result); result.sections();"
+        "print(result.map, result.totals, 'rasterio' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", program, table], capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["None", "None", "False"]
 
 
 def test_applicability_matches_a_full_search(land, volumes):
@@ -79,7 +191,7 @@ def test_applicability_matches_a_full_search(land, volumes):
         for x, i in zip(X.T, model.inputs, strict=True)
         if i.kind == "number"
     ]
-    assert np.mean(ours.compressed() != ((nearest <= model.domain.reach) & np.all(ranged, axis=0))) < 1e-3
+    assert np.mean(ours.compressed() != ((nearest <= model.domain.threshold) & np.all(ranged, axis=0))) < 1e-3
     assert 0.5 < ours.mean() < 1
 
 
@@ -191,7 +303,7 @@ def test_masks_zones_weights_and_per_plot_targets(toy, toy_fit, tmp_path):
     result = fit_volume(
         plots, raster=toy[1], method="regression", mask=areas, mask_where="name=Pine", zones=areas, weights="weight"
     )
-    whole, oak, pine = (row for _, row in result.tables["totals"].iterrows())
+    whole, oak, pine = (row for _, row in result.totals.iterrows())
     held = result.held_out.join(plots, on="row").query(f"x < {WEST + 300}")
     assert (whole.area_ha, whole.unmapped_ha, whole.plots) == pytest.approx((18, 18, len(held)), rel=2e-3)
     fit = smf.wls("I(observed - predicted) ~ 1", held, weights=held.weight).fit(cov_type="HC1")
@@ -204,8 +316,8 @@ def test_masks_zones_weights_and_per_plot_targets(toy, toy_fit, tmp_path):
     with pytest.raises(DataError, match="`plot_area`"):
         fit_volume(per_plot, raster=toy[1])
     pd.testing.assert_frame_equal(
-        fit_volume(per_plot, raster=toy[1], method="regression", plot_area="400m2").tables["totals"],
-        toy_fit.tables["totals"],
+        fit_volume(per_plot, raster=toy[1], method="regression", plot_area="400m2").totals,
+        toy_fit.totals,
         rtol=1e-5,
     )
 
@@ -255,32 +367,10 @@ def test_paper_recipe(land):
         network="population=6",
     )
     assert len(result.model.inputs) == 18
-    assert result.tables["generations"].groupby(["fitness", "start"]).size().tolist() == [2] * 6
+    assert tuple(paper.STARTS) == PAPER_MODELS
+    assert result.generations.groupby(["fitness", "start"]).size().tolist() == [2] * 6
     assert result.report().count(" won (") == 4
-    assert abs(result.tables["totals"].total[0] - land[1]) < 3 * result.tables["totals"].standard_error[0]
-
-
-def test_intervals_hold_the_true_total_in_simulated_inventories():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(5000, 3))
-    y = np.maximum(150 + 60 * np.tanh(X[:, 0]) + 20 * X[:, 1] ** 2, 0) * rng.gamma(16, 1 / 16, 5000)
-
-    def fit(rows):
-        return MEMBERS["splines"](Sample.prepare(X[rows], y[rows], np.ones(len(rows)), rows, [0] * 3, 0))
-
-    hits = []
-    for seed in range(200):
-        plots, folds, residuals = (
-            rng.choice(5000, 80, replace=False),
-            make_folds(np.arange(80), 5, seed),
-            np.empty(80),
-        )
-        for fold in range(5):
-            held = plots[folds.held(fold)]
-            residuals[folds.held(fold)] = y[held] - fit(plots[folds.training(fold)]).predict(X[held])
-        mean, error = assisted_mean(fit(plots).predict(X).mean(), residuals, Design.of(np.ones(80)))
-        hits.append(abs(mean - y.mean()) < 1.96 * error)
-    assert 0.92 <= np.mean(hits) <= 0.98
+    assert abs(result.totals.total[0] - land[1]) < 3 * result.totals.standard_error[0]
 
 
 def test_grisons_published_estimate(data):
@@ -302,7 +392,7 @@ def test_bartlett(data):
         columns={"ELEV": "elevation", "SLOPE": "slope"}
     )
     np.testing.assert_array_equal(result.predictions[published.columns[1:]], published.iloc[:, 1:])
-    whole = result.tables["totals"].iloc[0]
+    whole = result.totals.iloc[0]
     assert (whole.area_ha, whole["mean"], whole.mean_standard_error) == (
         pytest.approx(1131.66),
         pytest.approx(227.3, rel=0.02),
@@ -319,7 +409,7 @@ def test_bighorn(data):
         mask=case / "boundary.gpkg",
         zones=case / "districts.gpkg",
     )
-    totals = result.tables["totals"]
+    totals = result.totals
     assert (len(totals), totals.plots[0], totals.area_ha[0]) == (5, 56, pytest.approx(450_179, rel=0.005))
     assert (totals.zone[4], totals.area_ha[4] < 500) == ("(no zone)", True)  # slivers between the two files
     assert totals["mean"][0] == pytest.approx(79.9, abs=12.3)

@@ -27,7 +27,6 @@ from .settings import VolumeSettings
 RECIPE = Recipe(sizes=[10], parameters={"scale": (0, 1), "goal": 0.0001, "population": 50})
 FOLDS = 4  # The paper trains on 90 plots and tests 30.
 STARTS = {"paper": "genetic", "swarm": "swarm", "restarts": "nguyen-widrow"}  # the network's, by method
-FITNESS_EPOCHS = 20  # for which a search trains each member, under trained fitness
 MOST_RESTARTS = 2000
 
 
@@ -89,6 +88,8 @@ def _network(problem: Problem, recipe: Recipe, search: Search, fold: int) -> For
 
 def _restarts_of_equal_cost(recipe: Recipe, search: Search, training: Training, seed: int) -> int:
     """As many trainings as take the arithmetic of the search and the training that follows it."""
+    from ...learners.network import FITNESS_EPOCHS
+
     trial = recipe.train(training.X, training.y, recipe.sizes[0], seed, training.groups)
     # A forward pass costs rows × weights; an epoch, that times half the smaller of the two.
     epochs_per_member = FITNESS_EPOCHS if search.fitness == "trained" else 2 / min(len(training.y), trial.n_weights_)
