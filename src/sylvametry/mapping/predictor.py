@@ -10,6 +10,8 @@ from ..modelling.outcome import Outcome
 
 @dataclass(frozen=True, kw_only=True)
 class Predictor:
+    """The outputs are mapped in one pass, as bands in this order. They share the inputs and the `domain`."""
+
     inputs: list[Input]  # each is matched to a layer by its name
     outputs: list[Outcome]  # each is mapped under the name of its target
     domain: Domain
