@@ -68,13 +68,14 @@ def _sweep(weights: np.ndarray, first: int, z: np.ndarray, count: int, out: np.n
 @kernel
 def _code(X: np.ndarray, start: int, count: int, scaling: Scaling, z: np.ndarray) -> None:
     """Write the coded inputs of `count` pixels to z. A NaN counts as its input's lowest value."""
-    for i in range(len(scaling.rows)):
-        source = X[scaling.rows[i], start : start + count]
+    rows, lows, highs, centres, scales = scaling  # once, as each use of a field counts a reference
+    for i in range(len(rows)):
+        source = X[rows[i], start : start + count]
         target = z[i]
-        low = scaling.low[i]
-        high = scaling.high[i]
-        centre = scaling.centre[i]
-        scale = scaling.scale[i]
+        low = lows[i]
+        high = highs[i]
+        centre = centres[i]
+        scale = scales[i]
         for k in range(count):
             value = source[k]
             target[k] = ((low if not value > low else high if value > high else value) - centre) * scale
@@ -83,21 +84,21 @@ def _code(X: np.ndarray, start: int, count: int, scaling: Scaling, z: np.ndarray
 @kernel
 def predict(X: np.ndarray, network: TanhNetwork, out: np.ndarray) -> None:
     """Write the network's value for each pixel to `out`."""
-    weights = network.weights
+    scaling, weights, output_weights = network
     z = np.ones((weights.shape[1], NETWORK_SPAN), F)
     activations = np.zeros((GROUP, NETWORK_SPAN), F)
     limit = F(SATURATED)
     for start in range(0, X.shape[1], NETWORK_SPAN):
         count = min(NETWORK_SPAN, X.shape[1] - start)
         total = out[start : start + count]
-        _code(X, start, count, network.scaling, z)
+        _code(X, start, count, scaling, z)
         for k in range(count):
             total[k] = F(0)
         for first in range(0, len(weights), GROUP):
             _sweep(weights, first, z, count, activations)
             for j in range(GROUP):
                 net = activations[j]
-                output_weight = network.output_weights[first + j]
+                output_weight = output_weights[first + j]
                 if first + j == len(weights) - 1:
                     for k in range(count):
                         total[k] += net[k]
