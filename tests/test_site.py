@@ -221,7 +221,7 @@ def test_a_map_is_of_the_index_of_bare_land(remeasured):
     predictor = pickle.loads(pickle.dumps(model.predictor()))  # as a cluster's workers get it
     (index,) = predictor.outputs
     assert index.target == "site_index_at_30"
-    assert predictor.constants == {"age": remeasured.predictions.age.median()}
+    assert predictor.constants == {"age": remeasured.model.common_age}
     assert list(predictor.domain.weights) == [0, 1]
 
     soil = [45.0, 70.0, 100.0]

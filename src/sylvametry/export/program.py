@@ -125,6 +125,8 @@ class Program:
     steps: dict[str, Any] = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)  # each column's step
     about: list[Text] = field(default_factory=list)
+    # An argument that only the last output needs, such as the measured height from which an index is worked out.
+    for_last_output: Argument | None = None
 
     def _fresh(self, wanted: str, numbered: bool = False) -> str:
         """A name that is safe in every format, whatever the user's column is called."""

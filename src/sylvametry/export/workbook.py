@@ -54,12 +54,11 @@ class _Calculator:
 
     def guarded(self, name: str) -> str:
         """A step's formula, which is blank until the numbers that it needs are typed."""
-        needed = [_cell(i) for i, each in enumerate(self.program.arguments) if not each.classes]
         outputs = list(self.program.outputs.values())
+        spare = None if name == outputs[-1] else self.program.for_last_output
+        needed = [_cell(i) for i, each in enumerate(self.program.arguments) if not each.classes and each is not spare]
         if name not in outputs:
             needed = needed[:1]
-        elif name == outputs[0] and any(map(_is_site_index, self.program.outputs)):
-            needed = needed[:-1]  # A site's height does not need the measured height, which comes last.
         return f'=IF(COUNT({", ".join(needed) or 0}) < {len(needed)}, "", {self.formulas[name]})'
 
     def _constant_range(self, values: list[Any]) -> str:
@@ -145,10 +144,6 @@ def _cell(column: int) -> str:
     return _letters(column) + ROW
 
 
-def _is_site_index(column: str) -> bool:
-    return column.startswith("site_index")
-
-
 def _usual(argument: Argument) -> Any:
     """Its example, as the formulas take it."""
     return argument.classes.index(str(argument.example)) if argument.classes else argument.example
@@ -164,14 +159,14 @@ def _round_values(argument: Argument, most: int) -> np.ndarray:
 
 
 def _look_up(program: Program) -> pd.DataFrame:
-    """The first number down the side. Across the top: a site's heights, else a class, else the outputs."""
+    """The first number down the side. Across the top: what only the last output needs, else a class, else the outputs."""
     down = next((each for each in program.arguments if not each.classes), program.arguments[0])
     side = np.arange(len(down.classes)) if down.classes else _round_values(down, LOOKUP_ROWS)
     given = {each.name: _usual(each) for each in program.arguments} | {down.name: side}
     table = {down.column: down.classes or side}
     column, output = list(program.outputs.items())[-1]
     classes = [each for each in program.arguments if each.classes and each is not down]
-    across = program.arguments[-1] if _is_site_index(column) else next(iter(classes), None)
+    across = program.for_last_output or next(iter(classes), None)
     if across is None or (len(program.outputs) > 1 and across.classes):
         values = program.evaluate(given)
         table |= {title: np.broadcast_to(values[name], side.shape) for title, name in program.outputs.items()}

@@ -70,9 +70,13 @@ class Binding:
         return len(self.layers.names) + len(self.fillers) - 1
 
     def _input_row(self, each: Input, constants: Mapping[str, float], fixed: Mapping[str, Any]) -> int:
+        name = _match(each.name, list(fixed))
         if each.name in constants:
-            return self._constant_row(constants[each.name])
-        if (name := _match(each.name, list(fixed))) is not None:
+            own = constants[each.name]
+            if name is not None and _read_value(each, str(fixed[name])) != own:
+                raise DataError(say("{@set}: this model is mapped only at {name} = {value:g}.", name=name, value=own))
+            return self._constant_row(own)
+        if name is not None:
             return self._constant_row(_read_value(each, str(fixed[name])))
         name = _match(each.name, self.layers.names)
         assert name is not None

@@ -14,7 +14,7 @@ from ..settings.tables import Reading
 from ..tables.files import VECTORS, unreadable
 from ..tables.layers import choose_layer
 from ..tables.table import Table, read_table
-from ..tables.words import label, split_names
+from ..tables.words import as_list, label, split_names
 from ..text import DataError, listed, say
 from .grid import EQUAL_AREA, M2_PER_HA, Grid, overlap, reproject
 from .predictors import windows_around
@@ -189,8 +189,9 @@ class Cells(Areas):
         return np.where(self.values[place] == cells, self.codes[place], -1)
 
 
-def open_mask(given: Any, layer: str | None, where: str | None, grid: Grid) -> Areas:
+def open_mask(given: Any, layer: str | None, kept: Any, grid: Grid) -> Areas:
     path = local(given)
+    where = ",".join(as_list(kept)) or None
     if is_vector(path):
         return overlapping(_mask_polygons(Layer.open(path, layer, "mask_layer"), where, grid))
     return overlapping(_mask_cells(path, where, grid))

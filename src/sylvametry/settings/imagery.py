@@ -31,7 +31,7 @@ class Imagery(Settings):
         say("Unit of the elevations"), "Unit of the elevations. Default: the one that the file states, else metres."
     )
     mask_layer: str | None = setting(say("Layer of the area"), "The mask's layer, in a GeoPackage that has several.")
-    mask_where: str | None = setting(
+    mask_where: Codes = setting(
         say("Filter of the area"),
         "Which of the mask to keep: FIELD=a,b for polygons, or values such as 1,2 for a raster.",
         hint="species=pine",

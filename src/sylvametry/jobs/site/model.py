@@ -88,8 +88,7 @@ class SiteModel(TableModel, tag="SiteModel"):
             form=AtAge(self.outcome.form, self.common_age),
             compact=None,
         )
-        age = self.inputs[AGE]
-        return replace(of_height, outputs=[index], constants={age.name: age.usual})
+        return replace(of_height, outputs=[index], constants={self.inputs[AGE].name: self.common_age})
 
     def compact(self, program: Program) -> Self:
         model = super().compact(program)
@@ -115,6 +114,7 @@ class SiteModel(TableModel, tag="SiteModel"):
         low, high = (share * middle for share in EXAMPLE_HEIGHTS)
         about = f"{self.unit}, as measured; only the index needs it"
         measured = program.number(self.outcome.target, about, middle, (low, high))
+        program.for_last_output = program.arguments[-1]
         if isinstance(self.family, Gada):
             return self.family.project(measured, x[AGE], self.common_age)
         if isinstance(self.family, Anamorphic):
