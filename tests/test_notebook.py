@@ -6,11 +6,11 @@ import subprocess
 import sys
 import textwrap
 from dataclasses import FrozenInstanceError
-from numbers import Number
 
 import numpy as np
 import pandas as pd
 import pytest
+from columns import mixed_columns
 from matplotlib.figure import Figure
 
 import sylvametry
@@ -39,10 +39,7 @@ def test_each_table_is_an_attribute_and_a_file(result, tmp_path):
 
 
 def test_no_column_mixes_numbers_with_words(result):
-    for name, table in {"scores": result.scores, "held_out": result.held_out, **result.tables}.items():
-        for column in table.select_dtypes(object):
-            kinds = {isinstance(value, Number) for value in table[column].dropna()}
-            assert len(kinds) <= 1, (name, column)
+    assert mixed_columns(result) == []
 
 
 def test_held_out_predictions_give_every_candidates_score(result):

@@ -127,6 +127,9 @@ def test_an_input_without_a_layer_needs_a_value(mapped, tmp_path):
         mapped(open_age, set={"agee": AGE})
     for given in ({"age": AGE}, "age=40", ["age=40"]):
         pd.testing.assert_frame_equal(mapped(open_age, set=given).totals, mapped().totals)
+    pd.testing.assert_frame_equal(mapped(set={"age": AGE}).totals, mapped().totals)
+    with pytest.raises(DataError, match="mapped only at age = 40"):
+        mapped(set={"age": 50})
     # A user's value is held to the plots' range. A predictor answers for its own.
     mapped(open_age, set={"age": 90})
     assert not cells(tmp_path / "out/applicability.tif").any()

@@ -61,7 +61,7 @@ def watched(by: Monitor) -> Iterator[None]:
 @contextmanager
 def warning_unwatched() -> Iterator[None]:
     """Where no front end shows notices, as in a script, give them as Python's warnings."""
-    with watched(_monitor.get() or Monitor(notice=lambda text: warnings.warn(text, stacklevel=2))):
+    with watched(_monitor.get() or Monitor(notice=lambda text: warnings.warn(str(text), stacklevel=2))):
         yield
 
 

@@ -159,7 +159,7 @@ def _round_values(argument: Argument, most: int) -> np.ndarray:
 
 
 def _look_up(program: Program) -> pd.DataFrame:
-    """The first number down the side. Across the top: what only the last output needs, else a class, else the outputs."""
+    """The first number down the side. Across the top: the last output's own argument, a class, or the outputs."""
     down = next((each for each in program.arguments if not each.classes), program.arguments[0])
     side = np.arange(len(down.classes)) if down.classes else _round_values(down, LOOKUP_ROWS)
     given = {each.name: _usual(each) for each in program.arguments} | {down.name: side}
