@@ -118,7 +118,8 @@ def candidates():
 
 @pytest.fixture(scope="module")
 def result(plots, candidates):
-    return fit_yield(plots, target="volume", inputs=INPUTS, candidates=candidates)
+    with pytest.warns(RuntimeWarning, match="A candidate failed"):
+        return fit_yield(plots, target="volume", inputs=INPUTS, candidates=candidates)
 
 
 def by_hand(held_out, predict):

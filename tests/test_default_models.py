@@ -125,7 +125,7 @@ def test_one_typo_is_named_and_changes_no_yield_table(column, value):
     table.loc[3, column] = value
     result = fit_yield(table, method="splines")
     pd.testing.assert_frame_equal(result.tables["yield_table"], clean.tables["yield_table"])
-    assert any(f"row 5 ({value})" in note for note in result.notes)
+    assert any(f"row 3 ({value})" in note for note in result.notes)
     assert fit_yield(table, method="splines", keep_wild=True).scores.rows[0] == 60
 
 

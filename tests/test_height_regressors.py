@@ -56,7 +56,8 @@ def test_a_pipeline_gets_the_tables_names_and_units_and_the_same_folds(trees):
 def test_the_best_is_not_delivered_and_one_that_fails_is_dropped(trees):
     table = trees.assign(dbh_cm=trees.dbh_cm + np.arange(len(trees)) * 1e-6)
     oracle = Oracle(table.set_index("dbh_cm").height_m)
-    result = fit_height(table, candidates={"oracle": oracle, "lost": by_name("crown_m")})
+    with pytest.warns(RuntimeWarning, match="crown_m.*it was given dbh_cm, species, age"):
+        result = fit_height(table, candidates={"oracle": oracle, "lost": by_name("crown_m")})
     scores = result.scores.set_index("candidate")
     assert scores.rmse["oracle"] == pytest.approx(0)
     assert scores.note["lost"].startswith("failed:")

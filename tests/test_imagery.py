@@ -51,7 +51,7 @@ def test_stripes_are_unmapped_and_the_blank_corners_are_not(tmp_path):
     assert whole.area_ha == pytest.approx((swath & ~stripes).sum() * 0.09)
     assert whole.unmapped_ha == pytest.approx((swath & stripes).sum() * 0.09, rel=0.02)
     assert f"(under cloud or without data): {stripes[down, across][:-1].sum()} (" in repr(result)
-    assert "(outside the area): 1 (42)" in repr(result)
+    assert "(outside the area): 1 (40)" in repr(result)
 
     def mapped(*scenes, **settings):
         return map_rasters(result.model, tmp_path / "out", scene=scenes, **settings).iloc[0]

@@ -113,3 +113,40 @@ def test_a_type_checker_knows_the_settings_and_the_tables(tmp_path):
     checked = subprocess.run([sys.executable, "-m", "mypy", tmp_path / "use.py"], capture_output=True, text=True)
     lines = [line.split(":")[1] for line in checked.stdout.splitlines() if "use.py" in line and "error" in line]
     assert lines == ["5", "6", "7"], checked.stdout
+
+
+def test_a_named_index_is_read_as_a_column_and_stays_the_index(woods, tmp_path):
+    table = wood.samples()
+    (key,) = woods.assessment.folds.key
+    result = sylvametry.fit_wood(table.set_index(key), target=["moe_mpa", "mor_mpa"])
+    assert result.scores.rmse.tolist() == pytest.approx(woods.scores.rmse.tolist())
+    assert result.predictions.index.name == key
+    assert key not in result.predictions
+    result.save(tmp_path)
+    assert pd.read_csv(tmp_path / "predictions.csv")[key].tolist() == table[key].tolist()
+
+
+@pytest.mark.parametrize(("index", "named"), [([0, 1, 2], 0), ([40, 7, 12], 40), (["a", "b", "c"], 0)])
+def test_a_message_names_a_row_as_the_dataframe_does(index, named):
+    trees = pd.DataFrame({"plot": [None, "A", "B"], "dbh_cm": [12, 16, 20], "plot_area_m2": 400}, index=index)
+    with pytest.raises(sylvametry.DataError, match=f"Row {named} has no plot"):
+        sylvametry.plot_summary(trees)
+
+
+@pytest.mark.parametrize(
+    ("slip", "advice"),
+    [
+        (lambda result: sylvametry.fit_wood({"moe": [1]}), "DataFrame or a file's path, not dict"),
+        (lambda result: sylvametry.fit_wood(wood.samples(), candidates=[1]), "`candidates` takes a mapping"),
+        (lambda result: sylvametry.fit_wood(wood.samples(), units={"moe_mpa": "furlong"}), "'furlong' is no unit.*cm"),
+        (lambda result: sylvametry.export_model(result, "r", "m.R"), "a result's `model`"),
+    ],
+)
+def test_a_likely_slip_gets_advice(woods, slip, advice):
+    with pytest.raises(sylvametry.DataError, match=advice):
+        slip(woods)
+
+
+def test_a_flag_of_saving_points_to_save():
+    with pytest.raises(TypeError, match="Call save"):
+        sylvametry.fit_wood(wood.samples(), out="results")

@@ -6,7 +6,7 @@ import pytest
 
 from sylvametry import DataError, fit_height, plot_summary
 from sylvametry.demo import forest
-from sylvametry.mensuration import plots
+from sylvametry.mensuration import growth_curves, height_curves, plots
 
 EQUATIONS = pd.DataFrame({"species": ["*"], "a": 1e-4, "b": 2, "c": 1})
 
@@ -99,3 +99,19 @@ def test_rounding_does_not_bring_in_an_unmeasured_tree():
     dbh = np.tile(np.arange(40, 30, -1.0), 20_000)
     height = np.where(dbh > 37, 25, np.nan)  # just the three that make 100 to the hectare
     np.testing.assert_allclose(plots.dominant_height(plot, height, dbh, 20_000, np.full(len(plot), 100 / 3)), 25)
+
+
+@pytest.mark.parametrize("rearrange", [lambda t: t.sort_values("dbh"), lambda t: t[t.dbh > 12], lambda t: t[::-1]])
+def test_the_plot_arithmetic_takes_the_series_of_a_sorted_or_filtered_frame(rearrange):
+    trees = pd.DataFrame({"plot": [0, 0, 0, 1, 1, 1], "dbh": [10, 20, 30, 15, 25, 35], "h": [10, 15, 20, 14, 22, 30]})
+    trees = rearrange(trees)
+    tallest_two = plots.dominant_height(trees["plot"], trees.h, trees.dbh, 2, 50)
+    assert tallest_two.tolist() == [17.5, 26]
+    assert plots.dominant_height_by_share(trees["plot"], trees.h, trees.dbh, 2, 1).tolist() == [20, 30]
+    assert plots.stems_per_ha(trees["plot"], 2, 50)[1] == 150
+
+
+def test_an_equation_gives_its_limit_at_zero():
+    assert growth_curves.schumacher(0, 20, 17) == growth_curves.korf(0, 20, 17, 1) == 0
+    assert growth_curves.hossfeld(t=0, a=20, b=17, c=2) == 0
+    assert height_curves.michailoff(0, 25, 12) == height_curves.korf(0, 25, 12, 1) == 1.3

@@ -312,7 +312,7 @@ def test_a_design_under_other_headers_is_used_or_asked_about(forest):
 def test_a_mistyped_stratum_does_not_give_one_plot_its_whole_area(forest):
     plots = forest.stratified.assign(stratum_area_ha=forest.stratified.stratum.map({"W": 36, "E": 108}))
     plots.loc[70, "stratum"] = "EE"
-    with pytest.raises(DataError, match="row 72 would stand for 43%"):
+    with pytest.raises(DataError, match="row 70 would stand for 43%"):
         forest.understand(plots)
     weights = forest.understand(plots, keep_wild=True).design.weights
     assert weights[70] / weights.sum() == pytest.approx(108 / (36 + 108 + 108))

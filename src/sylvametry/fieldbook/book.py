@@ -10,7 +10,7 @@ from ..settings.tables import Reading
 from ..tables import limits
 from ..tables.cells import Column
 from ..tables.table import NAME_FORMS, Hints, Source, Table, beside, matching, no_column, read_table
-from ..tables.units import unit_named
+from ..tables.units import UNITS, unit_named
 from ..tables.words import as_list, key, split_names, tidy
 from ..text import LONGEST_NAME, DataError, Setting, Text, listed, one_of, say
 from .account import Account
@@ -247,7 +247,10 @@ def _unit_pairs(given: Any) -> dict[str, str]:
     units = {}
     for pair in pairs:
         name, _, text = pair.rpartition("=")
-        if not name or (unit := unit_named(text)) is None:
+        if not name:
             raise DataError(say("{@units} takes pairs such as dbh=mm,age=months, not {value!r}.", value=pair))
+        if (unit := unit_named(text)) is None:
+            message = "{@units}: {value!r} is no unit that is known. These are: {known}."
+            raise DataError(say(message, value=text, known=", ".join(UNITS)))
         units[name.strip()] = unit
     return units

@@ -52,4 +52,9 @@ def _model(document: dict[str, Any]) -> Model:
 
 def opened(model: Model | str | os.PathLike[str]) -> tuple[Model, list[Path]]:
     """The model, and the file it came from, which no output may replace."""
-    return (model, []) if isinstance(model, Model) else (load(model), [model_file(model)])
+    if isinstance(model, Model):
+        return model, []
+    if not isinstance(model, str | os.PathLike):
+        message = "Give a model, such as a result's `model`, or its file's path, not {kind}."
+        raise DataError(say(message, kind=type(model).__name__))
+    return load(model), [model_file(model)]

@@ -43,7 +43,7 @@ def predict_file(model: Path, table: Path, out: Path, settings: Predict) -> Rows
         book = fitted.open(table, settings)
         check_length(len(book), out)
         rows = fitted.apply(book, settings)
-        write_table(rows.frame() if out.suffix.lower() == ".xlsx" else rows.for_file(), scratch)
+        write_table(rows.for_sheet() if out.suffix.lower() == ".xlsx" else rows.for_file(), scratch)
     return rows
 
 

@@ -52,7 +52,7 @@ class LeastSquares(NamedTuple):
     r2: float
 
     def table(self, names: list[str]) -> pd.DataFrame:
-        """Coefficients with their significance and partial correlations."""
+        """Coefficients with their significance and partial correlations. A term that repeats others is blank."""
         from scipy.special import stdtr
 
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -61,7 +61,7 @@ class LeastSquares(NamedTuple):
         return pd.DataFrame(
             {
                 "term": pd.Series([say("intercept"), *names], dtype=object),
-                "coefficient": self.coefficients,
+                "coefficient": np.where(np.isnan(self.errors), np.nan, self.coefficients),
                 "standard_error": self.errors,
                 "t": t,
                 "p": 2 * stdtr(self.freedom, -np.abs(t)),

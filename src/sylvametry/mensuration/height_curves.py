@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..fieldbook.dimensions import BREAST_HEIGHT
+from .arguments import limit_at_zero
 
 Values = Any  # a number, an array or a Series
 
@@ -27,6 +28,7 @@ def curtis(dbh: Values, a: float, b: float, *, breast_height: float = BREAST_HEI
     return breast_height + a * (dbh / (1 + dbh)) ** b
 
 
+@limit_at_zero
 def michailoff(dbh: Values, a: float, b: float, *, breast_height: float = BREAST_HEIGHT) -> Values:
     """Height [m] from diameter [cm]: 1.3 + a·exp(−b / d), after Michailoff (1943)."""
     return breast_height + a * np.e ** (-b / dbh)
@@ -55,10 +57,10 @@ def weibull(dbh: Values, a: float, b: float, c: float, *, breast_height: float =
     return breast_height + a * (1 - np.e ** (-b * dbh**c))
 
 
+@limit_at_zero
 def korf(dbh: Values, a: float, b: float, c: float, *, breast_height: float = BREAST_HEIGHT) -> Values:
     """Height [m] from diameter [cm]: 1.3 + a·exp(−b·d^−c), after Korf (1939)."""
-    exponent = -1.0 * c  # NumPy refuses a negative whole power of whole numbers.
-    return breast_height + a * np.e ** (-b * dbh**exponent)
+    return breast_height + a * np.e ** (-b * dbh**-c)
 
 
 def traditional_1(

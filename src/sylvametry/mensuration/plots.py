@@ -9,12 +9,15 @@ import numpy as np
 import pandas as pd
 
 from ..fieldbook.dimensions import basal_area
+from .arguments import by_position
 
 DOMINANTS_PER_HA = 100  # Assmann (1970)
 DOMINANT_SHARE = 0.2  # of the trees, where no area is known (Weise 1880)
 DOMINANTS_PER_SPECIES = 3
 # Of a mean's weight. Rounding in a running total can leave the first tree beyond the chosen ones this much.
 NEGLIGIBLE_SHARE = 1e-4
+
+Weight = np.ndarray | float  # one for each tree, or one for all
 
 
 def stem_volume(
@@ -24,29 +27,34 @@ def stem_volume(
     return a * dbh**b * height**c
 
 
-def plot_total(plot: np.ndarray, values: np.ndarray | float, plots: int, weight: np.ndarray) -> np.ndarray:
+@by_position
+def plot_total(plot: np.ndarray, values: np.ndarray | float, plots: int, weight: Weight) -> np.ndarray:
     """The sum of a tree attribute, such as volume [m³/ha from m³]. It is NaN if any tree's is."""
-    return np.bincount(plot, weight * values, plots)
+    return np.bincount(plot, np.broadcast_to(weight * values, len(plot)), plots)
 
 
-def stems_per_ha(plot: np.ndarray, plots: int, weight: np.ndarray) -> np.ndarray:
+@by_position
+def stems_per_ha(plot: np.ndarray, plots: int, weight: Weight) -> np.ndarray:
     """Stand density [trees/ha]."""
     return plot_total(plot, 1.0, plots, weight)
 
 
-def basal_area_per_ha(plot: np.ndarray, dbh: np.ndarray, plots: int, weight: np.ndarray) -> np.ndarray:
+@by_position
+def basal_area_per_ha(plot: np.ndarray, dbh: np.ndarray, plots: int, weight: Weight) -> np.ndarray:
     """Stand basal area [m²/ha] from diameters [cm]."""
     return plot_total(plot, basal_area(dbh), plots, weight)
 
 
-def mean_by(plot: np.ndarray, values: np.ndarray, plots: int, weight: np.ndarray | float = 1.0) -> np.ndarray:
+@by_position
+def mean_by(plot: np.ndarray, values: np.ndarray, plots: int, weight: Weight = 1.0) -> np.ndarray:
     """The weighted mean of the known values; NaN where there is none."""
     weight = np.where(np.isfinite(values), weight, 0.0)
     total = np.bincount(plot, weight, plots)
     return np.bincount(plot, weight * np.nan_to_num(values), plots) / np.where(total > 0, total, np.nan)
 
 
-def complete_mean(plot: np.ndarray, values: np.ndarray, plots: int, weight: np.ndarray) -> np.ndarray:
+@by_position
+def complete_mean(plot: np.ndarray, values: np.ndarray, plots: int, weight: Weight) -> np.ndarray:
     """The weighted mean; NaN where a tree that has weight has no value."""
     mean = mean_by(plot, values, plots, weight)
     is_unknown = np.isnan(values)
@@ -56,13 +64,15 @@ def complete_mean(plot: np.ndarray, values: np.ndarray, plots: int, weight: np.n
     return np.where(unknown_share > NEGLIGIBLE_SHARE, np.nan, mean)
 
 
-def quadratic_mean_diameter(plot: np.ndarray, dbh: np.ndarray, plots: int, weight: np.ndarray) -> np.ndarray:
+@by_position
+def quadratic_mean_diameter(plot: np.ndarray, dbh: np.ndarray, plots: int, weight: Weight) -> np.ndarray:
     """The diameter of the tree of mean basal area, in the unit of `dbh` (Curtis and Marshall 2000)."""
     return np.sqrt(mean_by(plot, dbh**2, plots, weight))
 
 
+@by_position
 def mean_of_largest(
-    plot: np.ndarray, values: np.ndarray, size: np.ndarray, weight: np.ndarray, wanted: np.ndarray
+    plot: np.ndarray, values: np.ndarray, size: np.ndarray, weight: Weight, wanted: np.ndarray
 ) -> np.ndarray:
     """The mean over each plot's largest trees, until their weights reach `wanted`. The last counts in part.
 
@@ -70,6 +80,7 @@ def mean_of_largest(
     trees has no value, or if any tree has no size, since it might be among them.
     """
     plots = len(wanted)
+    weight = np.broadcast_to(weight, len(plot))
     is_unranked = np.bincount(plot[np.isnan(size) & (weight > 0)], minlength=plots) > 0
     order = np.lexsort((-values, -size, plot))
     plot = plot[order]
@@ -80,9 +91,8 @@ def mean_of_largest(
     return np.where(is_unranked, np.nan, complete_mean(plot, values[order], plots, counted))
 
 
-def dominant_height(
-    plot: np.ndarray, height: np.ndarray, size: np.ndarray, plots: int, weight: np.ndarray
-) -> np.ndarray:
+@by_position
+def dominant_height(plot: np.ndarray, height: np.ndarray, size: np.ndarray, plots: int, weight: Weight) -> np.ndarray:
     """The mean height [m] of the 100 largest trees per hectare, after Assmann (1970).
 
     `size` is their diameter, for the thickest, or their height, for the tallest.
@@ -90,14 +100,16 @@ def dominant_height(
     return mean_of_largest(plot, height, size, weight, np.full(plots, float(DOMINANTS_PER_HA)))
 
 
+@by_position
 def dominant_height_by_share(
-    plot: np.ndarray, height: np.ndarray, size: np.ndarray, plots: int, weight: np.ndarray
+    plot: np.ndarray, height: np.ndarray, size: np.ndarray, plots: int, weight: Weight
 ) -> np.ndarray:
     """The mean height [m] of the largest fifth of the trees, and at least one, after Weise (1880). It needs no area."""
-    wanted = np.maximum(DOMINANT_SHARE * np.bincount(plot, weight, plots), 1)
+    wanted = np.maximum(DOMINANT_SHARE * stems_per_ha(plot, plots, weight), 1)
     return mean_of_largest(plot, height, size, weight, wanted)
 
 
+@by_position
 def dominant_height_of_species(
     plot: np.ndarray, height: np.ndarray, species: np.ndarray, leaders: np.ndarray, count: np.ndarray
 ) -> np.ndarray:
@@ -116,6 +128,7 @@ def dominant_height_of_species(
     return complete_mean(np.tile(np.arange(plots), ranks), np.ravel(means), plots, np.ravel(counts))
 
 
+@by_position
 def leading_species(
     plot: np.ndarray, species: np.ndarray, amount: np.ndarray, plots: int, ranks: int = 2
 ) -> np.ndarray:
@@ -130,8 +143,7 @@ def leading_species(
     return leaders
 
 
-def basal_area_share(
-    plot: np.ndarray, dbh: np.ndarray, chosen: np.ndarray, plots: int, weight: np.ndarray
-) -> np.ndarray:
+@by_position
+def basal_area_share(plot: np.ndarray, dbh: np.ndarray, chosen: np.ndarray, plots: int, weight: Weight) -> np.ndarray:
     """The share, from 0 to 1, of the basal area that the `chosen` trees have."""
     return mean_by(plot, chosen.astype(float), plots, weight * basal_area(dbh))

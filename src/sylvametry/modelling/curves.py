@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 STEP = 1e-6  # of a parameter, for its central difference: near the cube root of the machine's precision
-LEAST_SINGULAR = 1e-8  # of the largest singular value. Below it, the differences' own error decides the answer.
+# Of the largest singular value. Below it a fit has run along a ridge, as an asymptote does where the data show no
+# levelling off, and R's nls stops with a singular gradient.
+LEAST_SINGULAR = 1e-4
 
 
 @dataclass(frozen=True, kw_only=True)

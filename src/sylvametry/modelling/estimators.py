@@ -1,5 +1,6 @@
 """A user's scikit-learn regressors as candidates. They cannot be saved without pickle, so they are only compared."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import pandas as pd
 from ..learners.coding import Circle, Coding, Dummies, Term
 from ..learners.forms import Form, NotEstimable
 from ..tables.units import convert
-from ..text import DataError, say
+from ..text import DataError, Text, listed, say
 from ..work import Cancelled
 from .inputs import Input
 
@@ -36,14 +37,14 @@ def fit_estimator(estimator: Any, inputs: list[Input], X: np.ndarray, y: np.ndar
 
     columns = _Columns.suiting(estimator, inputs, X)
     training = columns.of(X)
-    with _dropped_on_failure():
+    with _dropped_on_failure(training):
         fitted = clone(estimator, safe=False)
         fitted.fit(training, y)
     return _Fitted(fitted, columns)
 
 
 @contextmanager
-def _dropped_on_failure() -> Iterator[None]:
+def _dropped_on_failure(given: pd.DataFrame) -> Iterator[None]:
     """A user's own code may raise anything, and that should not cost the run its other candidates."""
     try:
         yield
@@ -51,7 +52,13 @@ def _dropped_on_failure() -> Iterator[None]:
         raise
     except Exception as error:
         reason = str(error) or type(error).__name__
-        raise NotEstimable(say("failed: {reason}", reason=reason[:LONGEST_REASON])) from error
+        message = "{reason} (it was given {columns})"
+        raise _failure(say(message, reason=reason[:LONGEST_REASON], columns=listed(given.columns))) from error
+
+
+def _failure(reason: Text) -> NotEstimable:
+    warnings.warn(say("A candidate failed, and is left out: {reason}", reason=reason), RuntimeWarning, stacklevel=1)
+    return NotEstimable(say("failed: {reason}", reason=reason))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,8 +117,8 @@ class _Fitted(Form):
         if not len(X):
             return np.zeros(0)
         rows = self.columns.of(X)
-        with _dropped_on_failure():  # An encoder may fail here, on a class that its fold lacked
+        with _dropped_on_failure(rows):  # An encoder may fail here, on a class that its fold lacked
             values = np.asarray(self.estimator.predict(rows), float).reshape(len(X))
         if not np.isfinite(values).all():
-            raise NotEstimable(say("failed: some of its predictions are not numbers"))
+            raise _failure(say("some of its predictions are not numbers"))
         return values

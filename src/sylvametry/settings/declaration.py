@@ -124,6 +124,9 @@ def _kind(annotation: Any) -> Kind:
 def _checked(each: Declared, value: Any) -> Any:
     if value is None:
         return each.default
+    if each.kind is Kind.OBJECT and each.takes(Mapping) and not isinstance(value, Mapping):
+        message = "{setting} takes a mapping from names, not {kind}."
+        raise DataError(say(message, setting=Setting(each.name), kind=type(value).__name__))
     if isinstance(value, Collection) and not isinstance(value, str):
         value = _checked_collection(each, value)
     if each.kind is Kind.CHOICE:
@@ -141,6 +144,10 @@ def _checked_collection(each: Declared, value: Collection[Any]) -> Any:
         return value
     if isinstance(value, Mapping):
         if not each.takes(Mapping):
+            if each.takes(ForwardRef):
+                raise DataError(
+                    say("{setting} takes a DataFrame or a file, not a mapping.", setting=Setting(each.name))
+                )
             raise DataError(say("{setting} takes no mapping.", setting=Setting(each.name)))
         return value
     items = list(value)

@@ -17,6 +17,7 @@ Answer = TypeVar("Answer", covariant=True)
 First = TypeVar("First", contravariant=True)
 Second = TypeVar("Second", contravariant=True)
 HELP_WIDTH = 100
+OF_SAVING = ("out", "language", "xlsx")  # flags of a command that, in Python, belong to the result's `save`
 
 
 class OfTable(Protocol[First, Keywords, Answer]):
@@ -71,6 +72,8 @@ class takes(Generic[Keywords, Chosen]):
 
 def _refuse_unknown(function: str, keywords: dict[str, Any], known: list[str]) -> None:
     for name in keywords:
+        if name in OF_SAVING and name not in known:
+            raise TypeError(f"{function}() has no setting {name!r}. Call save(folder, language=, xlsx=) on a result.")
         if name not in known:
             guess = "".join(f" Did you mean {near!r}?" for near in get_close_matches(name, known, 1))
             raise TypeError(f"{function}() has no setting {name!r}.{guess}")

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,10 +36,11 @@ Relevance = Callable[[list[str]], float]  # how well a row serves as the header
 class Grid:
     names: list[str]
     body: pd.DataFrame
-    first_line: int = 2  # as a spreadsheet numbers the body's first row
+    lines: np.ndarray  # the number by which a message names each row
     separator: str = ""
     typed: bool = False  # the format keeps types, so it has no title, unit or totals rows
     remarks: list[Text] = field(default_factory=list)
+    of_index: list[str] = field(default_factory=list)  # the columns that are levels of a DataFrame's index
 
 
 class _Sheet(NamedTuple):
@@ -82,7 +83,28 @@ def refuse_setting(name: str, value: str | None) -> None:
 
 
 def frame_grid(frame: pd.DataFrame) -> Grid:
-    return Grid([str(name) for name in frame.columns], frame, typed=True)
+    """A DataFrame. The named levels of its index are columns too. Rows go by its own numbers, or else by position."""
+    index = frame.index
+    levels = [name for name in index.names if name is not None and name not in frame.columns]
+    if levels:
+        frame = pd.concat([index.to_frame()[levels], frame], axis=1)
+    is_numbered = index.name is None and pd.api.types.is_integer_dtype(index) and index.is_unique and not index.hasnans
+    return Grid(
+        names=[str(name) for name in frame.columns],
+        body=frame,
+        lines=index.to_numpy(int) if is_numbered else np.arange(len(frame)),
+        typed=True,
+        of_index=[str(name) for name in levels],
+    )
+
+
+def _typed_file_grid(frame: pd.DataFrame) -> Grid:
+    return replace(frame_grid(frame), lines=_spreadsheet_lines(0, len(frame)))
+
+
+def _spreadsheet_lines(header_row: int, rows: int) -> np.ndarray:
+    """The numbers of the rows below a header, as a spreadsheet counts them from 1."""
+    return header_row + 2 + np.arange(rows)
 
 
 def unreadable(path: Path, error: Exception) -> DataError:
@@ -164,7 +186,7 @@ def _delimited(data: bytes, lines: int, relevance: Relevance) -> Grid:
     if len(spilled):
         message = "Row {row} has more cells than the header. Look for a stray separator, such as a decimal comma."
         raise DataError(say(message, row=top + 2 + int(spilled[0])))
-    return Grid(names, body.iloc[:, : len(names)], first_line=top + 2, separator=separator)
+    return Grid(names, body.iloc[:, : len(names)], _spreadsheet_lines(top, len(body)), separator=separator)
 
 
 def _quickest_type(sample: list[list[str]], column: int) -> str:
@@ -187,7 +209,7 @@ def _workbook(path: Path, relevance: Relevance, sheet: str | None) -> Grid:
             remarks = [say("Read sheet {sheet!r}.", sheet=chosen.name)] if len(book.sheet_names) > 1 else []
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise unreadable(path, error) from error
-    return Grid(chosen.header, body, first_line=chosen.header_row + 2, remarks=remarks)
+    return Grid(chosen.header, body, _spreadsheet_lines(chosen.header_row, len(body)), remarks=remarks)
 
 
 def _choose_sheet(book: Any, given: str | None, relevance: Relevance, has_merged_cells: bool) -> _Sheet:
@@ -250,7 +272,7 @@ def _vector(path: Path, encoding: str | None, layer: str | None) -> Grid:
         meta, _, _, columns = pyogrio.raw.read(path, layer=layer, read_geometry=False, encoding=encoding)
     except (DataSourceError, DataLayerError, UnicodeError) as error:
         raise unreadable(path, error) from error
-    grid = frame_grid(pd.DataFrame(dict(zip(meta["fields"], columns, strict=True))))
+    grid = _typed_file_grid(pd.DataFrame(dict(zip(meta["fields"], columns, strict=True))))
     grid.remarks += remarks
     return grid
 
@@ -275,6 +297,6 @@ def _parquet(path: Path) -> Grid:
         about = pyarrow.parquet.read_metadata(path)
         limits.within(about.num_rows, limits.ROWS, say("rows"))
         limits.within(about.num_rows * about.num_columns, limits.CELLS, say("cells"))
-        return frame_grid(pd.read_parquet(path))
+        return _typed_file_grid(pd.read_parquet(path))
     except pyarrow.ArrowException as error:
         raise unreadable(path, error) from error

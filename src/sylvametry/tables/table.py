@@ -38,7 +38,8 @@ class Table:
         self.remarks = list(grid.remarks)
         self.frame = grid.body if grid.typed else None
         self.columns = {name: Column(grid.body.iloc[:, i], grid.typed) for i, name in enumerate(names)}
-        self.lines = grid.first_line + np.arange(len(grid.body))  # each row's number in a spreadsheet
+        self.lines = grid.lines
+        self.of_index = names[: len(grid.of_index)]
         self.units: dict[str, str] = {}  # those in a row of units, or typed in the cells
         self._headers = {name: given.strip() for name, given in zip(names, grid.names, strict=True)}
         if not grid.typed and len(self):
@@ -121,6 +122,8 @@ def read_table(source: Source, reading: Reading | None = None, hints: Hints | No
         refuse_setting("sheet", reading.sheet)
         refuse_setting("encoding", reading.encoding)
         return Table(frame_grid(source), reading.decimal, hints)
+    if not isinstance(source, str | os.PathLike):
+        raise DataError(say("A table is a DataFrame or a file's path, not {kind}.", kind=type(source).__name__))
     path = Path(source)
     return Table(read_grid(path, hints.relevance, reading.encoding, reading.sheet), reading.decimal, hints, path)
 

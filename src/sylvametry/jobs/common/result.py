@@ -88,7 +88,7 @@ class Result:
             for name, table in self._files().items():
                 write_table(table, stage / f"{name}.csv")
             if xlsx:
-                _write_workbooks({self.rows_file: self.rows.frame(), **self._files()}, stage)
+                _write_workbooks({self.rows_file: self.rows.for_sheet(), **self._files()}, stage)
             self.write_other_files(stage)
             (stage / "report.html").write_text(self.report(language), encoding="utf-8")
             return sorted(Path(folder, path.name) for path in stage.iterdir())

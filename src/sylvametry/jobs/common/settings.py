@@ -54,7 +54,9 @@ class Predict(TreeReading):
         "Columns for those of the model's inputs that the table heads otherwise, in order or as INPUT=COLUMN.",
         hint="elevation=ALT",
     )
-    categorical: Columns = setting(None, "Those inputs that are classes, as they were in training.")
+    categorical: Columns = setting(
+        say("Inputs that are classes"), "Those inputs that are classes, as they were in training."
+    )
     age: Column = setting(say("Age"), "Column of ages.")
     target: Column = setting(
         say("Dominant height, for a site model"), "For a site model: column of measured dominant heights."

@@ -42,7 +42,7 @@ def summary(result: "YieldResult") -> Summary:
 
 def _overall_peak(whole: pd.Series) -> Text:
     if whole.note:
-        return say("The peak of mean annual increment is not reached within these ages: it is {why}.", why=whole.note)
+        return say("Mean annual increment has no peak within these ages: it is {why}.", why=whole.note)
     age = round(whole.peak_age, 1 if whole.peak_age < SHORT_ROTATION else None)
     message = "Mean annual increment peaks at {age:g} years, at {value:.3g} a year."
     return say(message, age=age, value=whole.peak_increment)
