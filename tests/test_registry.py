@@ -25,15 +25,16 @@ from sylvametry.settings.tables import Reading
 from sylvametry.text import say
 
 FITS = {name: getattr(sylvametry, f"fit_{name}") for name in ("height", "site", "yield", "volume", "wood")}
+FUNCTIONS = FITS | {"inventory": sylvametry.inventory}
 
 
-@pytest.mark.parametrize("name", FITS)
+@pytest.mark.parametrize("name", JOBS)
 def test_every_front_end_has_every_setting(name, cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "400")
-    function = FITS[name]
+    function = FUNCTIONS[name]
     keywords = set(inspect.signature(function).parameters) - {"table"}
     flags = {flag.replace("-", "_") for flag in re.findall(r"│ --([a-z-]+)", cli(name, "--help")[1])}
-    assert keywords - flags == {"candidates"}
+    assert keywords - flags <= {"candidates"}
     assert flags - keywords == {"out", "language", "xlsx"}
     assert keywords - {each.name for each in TASKS[name].fields} <= {"candidates", "dbh_unit", "height_unit"}
     assert [each for each in keywords if f"\n{each}" not in function.__doc__] == []

@@ -22,7 +22,7 @@ from sylvametry.jobs.volume import distil, paper
 from sylvametry.jobs.volume.settings import PAPER_MODELS
 from sylvametry.learners.forms import Network
 from sylvametry.sampling.design import Design
-from sylvametry.sampling.estimates import assisted_mean
+from sylvametry.sampling.estimates import assisted_mean, direct_mean
 
 
 @pytest.fixture(scope="module")
@@ -378,8 +378,7 @@ def test_grisons_published_estimate(data):
     fit = smf.ols("tvol ~ mean + stddev + max + q75", plots).fit()
     mean, error = assisted_mean(
         fit.predict(pd.read_csv(data / "volume/grisons_population_means.csv"))[0],
-        fit.resid.to_numpy(),
-        Design.of(np.ones(67)),
+        direct_mean(fit.resid.to_numpy(), Design.of(np.ones(67))),
     )
     assert (mean, error**2) == pytest.approx((376.7426, 202.5602), abs=1e-4)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from .jobs import height, site, stand_yield, volume, wood
+from .jobs import inventory as inventory_job
 from .jobs.common.model import Model
 from .jobs.common.result import Result
 from .jobs.common.settings import Summing
@@ -19,6 +20,7 @@ from .text import DataError, Text
 
 if TYPE_CHECKING:
     from .jobs.height.result import HeightResult
+    from .jobs.inventory.result import InventoryResult
     from .jobs.site.result import SiteResult
     from .jobs.stand_yield.result import YieldResult
     from .jobs.volume.result import VolumeResult
@@ -34,6 +36,7 @@ __all__ = [
     "fit_volume",
     "fit_wood",
     "fit_yield",
+    "inventory",
     "load",
     "map_rasters",
     "plot_summary",
@@ -68,6 +71,12 @@ def fit_volume(table: Source, settings: volume.VolumeSettings) -> "VolumeResult"
 def fit_wood(table: Source, settings: wood.WoodSettings) -> "WoodResult":
     """Predict wood properties from anatomy, and rank the variables. `table` is a DataFrame or a file."""
     return run(wood.JOB, table, settings)
+
+
+@takes(inventory_job.InventorySettings)
+def inventory(table: Source, settings: inventory_job.InventorySettings) -> "InventoryResult":
+    """Total a tree list or a table of plots, with errors and stand tables. `table` is a DataFrame or a file."""
+    return run(inventory_job.JOB, table, settings)
 
 
 @takes(Summing)

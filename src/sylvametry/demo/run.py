@@ -14,8 +14,12 @@ from ..tables.outputs import staged_folder
 from ..tables.write import write_table
 from ..text import Text, say
 from . import forest, landscape, wood
+from .estate import EQUATIONS, Estate
 
 COMMON_AGE = 30  # years, at which the simulated site index is known
+PLOTS_PER_STRATUM = 20
+HEIGHTS_PER_PLOT = 4
+SIDE_TABLES = {name: f"simulated_{name}.csv" for name in ("plots", "strata", "equations")}
 Check = Callable[[Any], Text]  # sets a job's result against the truth
 
 
@@ -65,12 +69,24 @@ def _wood(table: Path) -> Check:
     return check
 
 
+def _estate(table: Path) -> Check:
+    estate = Estate.simulate()
+    rng = np.random.default_rng(0)
+    plots = estate.plots.groupby("stratum").sample(PLOTS_PER_STRATUM, random_state=rng).sort_values("plot")
+    write_table(estate.cruise(plots, HEIGHTS_PER_PLOT, rng), table)
+    side_tables = {"plots": plots[["plot", "stratum"]], "strata": estate.strata, "equations": EQUATIONS}
+    for setting, frame in side_tables.items():
+        write_table(frame, table.with_name(SIDE_TABLES[setting]))
+    return lambda result: say("The true total is {total:,.0f} m³.", total=estate.volume)
+
+
 EXAMPLES = {
     "height": Example(simulate=_trees),
     "site": Example(simulate=_sites, settings={"common_age": COMMON_AGE}),
     "yield": Example(simulate=_yields),
     "volume": Example(simulate=_landscape, files={"scene": "scene", "dem": "dem.tif", "zones": "districts.geojson"}),
     "wood": Example(simulate=_wood),
+    "inventory": Example(simulate=_estate, files=SIDE_TABLES),
 }
 
 

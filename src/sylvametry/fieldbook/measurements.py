@@ -81,9 +81,13 @@ def with_broken_tops(sizes: Sizes, states: np.ndarray) -> np.ndarray:
 
 
 def usable_sizes(
-    sizes: Sizes, visits: Visits, species: str | None, states: np.ndarray, gaps: Gaps
+    sizes: Sizes, visits: Visits, species: str | None, states: np.ndarray, gaps: Gaps, for_curve: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Diameters [cm] and heights [m], with NaN for each that is no measurement."""
+
+    def unusable(why: Text) -> Text:
+        return say("{why}, so no prediction", why=why) if for_curve else why
+
     book, account = sizes.book, sizes.book.account
     dbh, height = sizes.centimetres, sizes.metres
     modelled = modelled_heights(book, visits, species, dbh, height)
@@ -91,11 +95,11 @@ def usable_sizes(
     thick, slender = _in_other_units(book, visits, dbh, np.where(states < State.BROKEN, height, np.nan), gaps)
     suspect = thick | slender
 
-    account.note(~(dbh > 0), say("no diameter, so no prediction"))
-    account.note((dbh > THICKEST) & ~suspect, say("impossible diameter, so no prediction"))
+    account.note(~(dbh > 0), unusable(say("no diameter")))
+    account.note((dbh > THICKEST) & ~suspect, unusable(say("impossible diameter")))
     dbh = np.where((dbh > 0) & (dbh <= THICKEST) & ~suspect, dbh, np.nan)
     stray = stray_diameters(dbh)
-    account.note(stray, say("excluded: diameter far above all others, so no prediction"))
+    account.note(stray, unusable(say("excluded: diameter far above all others")))
     account.note(((height < 0) | (height > TALLEST)) & ~slender, say("impossible height, taken as not measured"))
     account.note(height == 0, say("height 0, taken as not measured"))
     account.note(modelled, say("modelled height, taken as not measured"))
@@ -127,14 +131,22 @@ def _in_other_units(
     )
 
 
-def sound_trees(book: Fieldbook, states: np.ndarray, dbh: np.ndarray, height: np.ndarray) -> np.ndarray:
-    """The trees whose diameter and height may shape a curve. Each of the others gets its reason."""
+def sound_trees(
+    book: Fieldbook, states: np.ndarray, dbh: np.ndarray, height: np.ndarray, for_curve: bool
+) -> np.ndarray:
+    """The trees whose diameter and height may shape a curve.
+
+    Each of the others gets its reason if the table is read for that; otherwise only those that are not live do.
+    """
     note = book.account.note
     at_root_collar = marked(book, "diameter_method", "root_collar", "")
-    note(height <= BREAST_HEIGHT, say("excluded: not above breast height"))
-    note(states == State.DEAD, say("excluded: dead; the prediction is for a sound tree"))
+    if for_curve:
+        note(height <= BREAST_HEIGHT, say("excluded: not above breast height"))
+    dead = say("excluded: dead; the prediction is for a sound tree") if for_curve else say("excluded: dead")
+    note(states == State.DEAD, dead)
     note(states == State.GONE, say("excluded: cut, fallen or missing"))
     note(states == State.UNSAMPLED, say("excluded: not sampled"))
-    note(states == State.BROKEN, say("excluded: broken top; the prediction is for a sound tree"))
-    note(at_root_collar & (states < State.BROKEN), say("excluded: the diameter is at the root collar"))
+    if for_curve:
+        note(states == State.BROKEN, say("excluded: broken top; the prediction is for a sound tree"))
+        note(at_root_collar & (states < State.BROKEN), say("excluded: the diameter is at the root collar"))
     return (height > BREAST_HEIGHT) & np.isfinite(dbh) & (states < State.BROKEN) & ~at_root_collar

@@ -29,6 +29,10 @@ class Occasion:
     missed: np.ndarray  # the rows of plots that were measured, but only on other occasions
     description: Text | None = None
 
+    @classmethod
+    def whole(cls, count: int) -> "Occasion":
+        return cls(rows=np.ones(count, bool), missed=np.zeros(count, bool))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Times:
@@ -66,7 +70,7 @@ def _choose(book: Fieldbook, plot: Key, place: Key, measured: np.ndarray, settin
     if not visits.column and settings.visit is None:
         _refuse_unmarked_visits(book, plot, place, measured)
     if times is None or not measured.any():
-        return Occasion(rows=np.ones(len(book), bool), missed=np.zeros(len(book), bool))
+        return Occasion.whole(len(book))
 
     plots = subject.codes_or_own
     asked = [label(name) for name in split_names(settings.use_visit)]

@@ -25,7 +25,7 @@ class Placing:
     plots_are_sure: bool  # False where a stand, or the whole table, stands in for the plot
 
 
-def place_trees(book: Fieldbook, settings: TreeReading) -> Placing:
+def place_trees(book: Fieldbook, settings: TreeReading, for_curve: bool) -> Placing:
     numbers = TreeNumbers.find(book, settings.tree)
     given = settings.plot or settings.group  # Without --plot, the unit that is held out is also the plot.
     plot = find_plots(book, given, "plot" if settings.plot else "group", numbers)
@@ -40,7 +40,7 @@ def place_trees(book: Fieldbook, settings: TreeReading) -> Placing:
         held_out = clusters_of(book, plot, points) if held_out is plot and not settings.group else held_out
         plot = points
     book.account.chose(say("plot"), plot.columns)
-    if held_out.columns != plot.columns:
+    if for_curve and held_out.columns != plot.columns:
         book.account.chose(say("held out whole"), held_out.columns)
 
     for name in ("visit", "visit_gap"):

@@ -76,7 +76,7 @@ def plot_columns(book: Fieldbook, visits: Visits, of_trees: list[str]) -> pd.Dat
             rows = visits.first_rows if is_key else plot_values(book, name, visits)
         if rows is None:
             continue
-        if book.table.frame is None:
+        if book.table.frame is None or name not in book.table.columns:
             values = pd.Series(column.taken(rows).as_values(is_key))
         else:
             given = first_rows(book.table[name].codes)[column.codes[rows]]

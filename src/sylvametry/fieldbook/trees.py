@@ -34,22 +34,25 @@ class TreeList:
     height: np.ndarray  # as measured, in the user's unit; NaN where it is no measurement
     sound: np.ndarray  # the same in metres, on the trees that may shape a curve
     live: np.ndarray  # whether the row counts in its plot's sums
+    standing_dead: np.ndarray
     dominant: np.ndarray  # whether it is marked as a dominant tree
     count: np.ndarray | None  # trees in the row; None where each row is one
     per_ha: np.ndarray | None  # trees per hectare that the row stands for
     factor_columns: list[str]  # those that gave these two
+    plot_hectares: np.ndarray | None  # where every tree is on a plot of fixed area
     gaps: Gaps
+    for_curve: bool  # False where it is read to be summed, so that a note must not speak of a fit
 
 
 def read_trees(
-    book: Fieldbook, given: TreeReading, trained: TreeColumns | None = None, *, needs_height: bool = True
+    book: Fieldbook, given: TreeReading, trained: TreeColumns | None = None, *, for_curve: bool = True
 ) -> TreeList:
     """With `trained`, the table is one to apply a model to: it needs no heights, and will not be summed."""
     settings = trained.carried(book, given) if trained else given
-    sizes = find_sizes(book, settings, needs_height=needs_height and trained is None)
+    sizes = find_sizes(book, settings, needs_height=for_curve and trained is None)
     species = book.find(settings.species, "species", "species")
     book.account.chose(say("species"), species)
-    placing = place_trees(book, settings)
+    placing = place_trees(book, settings, for_curve)
     taken = [name for name in (sizes.dbh_column, sizes.height_column, species, *placing.visits.key.columns) if name]
     context = Context(
         taken=taken,
@@ -74,7 +77,7 @@ def read_trees(
 
     gaps = Gaps.none(visits.count)
     states = with_broken_tops(sizes, status.states)
-    dbh, height = usable_sizes(sizes, visits, species, states, gaps)
+    dbh, height = usable_sizes(sizes, visits, species, states, gaps, for_curve)
     expansion = read_expansion(book, settings, visits, dbh, in_inches=sizes.dbh_unit == "in")
     live = (states <= State.BROKEN) & ~copies
     live &= True if expansion.count is None else expansion.count != 0
@@ -93,7 +96,7 @@ def read_trees(
         own_expansions=expansion.expansion_column is not None,
     )
     add_unmeasured(gaps, visits, record)
-    sound = sound_trees(book, states, dbh, height) & ~copies
+    sound = sound_trees(book, states, dbh, height, for_curve) & ~copies
     if trained is None:
         book.account.note(visits.codes < 0, say("excluded: on no known plot"))
     in_top_class = marked(book, "crown_class", "dominant", "dominant_class")
@@ -106,11 +109,14 @@ def read_trees(
         height=np.where(np.isfinite(height), sizes.height, np.nan),
         sound=np.where(sound, height, np.nan),
         live=live,
+        standing_dead=(states == State.DEAD) & ~copies,
         dominant=live & ((states == State.DOMINANT) | (in_top_class & (states < State.BROKEN))),
         count=expansion.count,
         per_ha=expansion.per_ha,
         factor_columns=[name for name in (expansion.count_column, expansion.expansion_column) if name],
+        plot_hectares=expansion.areas.hectares if expansion.areas and not expansion.baf else None,
         gaps=gaps,
+        for_curve=for_curve,
     )
 
 

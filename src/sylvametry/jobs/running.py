@@ -18,8 +18,6 @@ from .common.rows import Rows
 from .common.settings import Predict
 from .loading import opened
 
-EVERY_FIT_WRITES = ("predictions.csv", "scores.csv", "model.json", "report.html")
-
 
 def run(job: Job, table: Source, settings: Reading) -> Any:
     """The job's own kind of `Result`."""
@@ -33,7 +31,7 @@ def open_for(job: Job, table: Source, settings: Reading) -> Fieldbook:
 def check_out(job: Job, table: Path, folder: Path) -> None:
     """Refuse, before the fit, a folder to which its results could not be saved."""
     check_folder(folder, [table], job=job.name)
-    refuse_inputs([folder / name for name in EVERY_FIT_WRITES], [table])
+    refuse_inputs([folder / name for name in job.always_writes], [table])
 
 
 def predict_file(model: Path, table: Path, out: Path, settings: Predict) -> Rows:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from rasterio.windows import Window
 
-from ..rasters.areas import Areas, Polygons, is_vector, open_mask
+from ..rasters.areas import Areas, Polygons, open_mask
 from ..rasters.footprints import footprints
 from ..rasters.grid import cut
 from ..rasters.predictors import Predictors
@@ -14,6 +14,7 @@ from ..rasters.write import TILE
 from ..rasters.zones import open_zones
 from ..settings.declaration import refuse_unless
 from ..settings.imagery import Imagery
+from ..tables.files import is_vector
 from ..text import Setting, say
 
 # Limits on a block, which bound the memory of each thread.

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from ..modelling.outcome import Outcome
 from ..rasters.grid import overlap
 from ..sampling.design import Design
-from ..sampling.estimates import Estimate, assisted_mean, benchmarked, direct_mean
+from ..sampling.estimates import Estimate, assisted_mean, benchmarked, direct_mean, direct_means
 from ..tables.units import UNITS
 from ..text import DataError, say
 from ..work import parallel_map
@@ -70,7 +71,15 @@ class Sampled:
             gaps = self.gaps
         if len(gaps) and own.any():
             map_mean += np.average(gaps.mean(axis=0)[self.folds[own]], weights=self.design.weights[own])
-        return assisted_mean(map_mean, self.residuals, self.design, own)
+        if zone is None:
+            return assisted_mean(map_mean, direct_mean(self.residuals, self.design, own))
+        return assisted_mean(map_mean, self._zone_residuals[zone + 1])
+
+    @cached_property
+    def _zone_residuals(self) -> list[Estimate]:
+        """The ground that no zone holds comes first."""
+        places = np.where(self.mapped, self.zones + 1, -1)
+        return direct_means(self.residuals, self.design, places, places.max() + 1)
 
 
 class Total(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from ..settings.tables import Reading
-from ..tables.files import VECTORS, unreadable
+from ..tables.files import is_vector, unreadable
 from ..tables.layers import choose_layer
 from ..tables.table import Table, read_table
 from ..tables.words import as_list, label, split_names
@@ -22,10 +22,6 @@ from .source import Source, local
 
 SEGMENTS = 50  # across a shape: a long straight edge bends when it is reprojected
 NOWHERE = 1e15  # a coordinate beyond any grid, for a point that has none in its system
-
-
-def is_vector(path: Any) -> bool:
-    return isinstance(path, str | Path) and Path(path).suffix.lower() in VECTORS - {".dbf"}
 
 
 @contextmanager
@@ -60,6 +56,11 @@ class Layer:
         if shapes is None:
             raise DataError(say("{name} holds no shapes.", name=self.path.name))
         return _reprojected(shapely.from_wkb(shapes, on_invalid="ignore"), meta["crs"] or stated, crs)
+
+    @property
+    def crs(self) -> str | None:
+        with _reading(self.path) as pyogrio:
+            return pyogrio.read_info(self.path, layer=self.name)["crs"]
 
     @property
     def has_attributes(self) -> bool:

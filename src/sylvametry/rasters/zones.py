@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from rasterio.windows import Window
 
+from ..tables.files import is_vector
 from ..tables.table import Table
 from ..tables.words import key
 from ..text import DataError, Text, listed, say
-from .areas import Areas, Cells, Layer, Polygons, is_vector, overlapping
+from .areas import Areas, Cells, Layer, Polygons, overlapping
 from .grid import Grid, cut, overlap
 from .source import Source, local
 

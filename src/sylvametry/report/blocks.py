@@ -1,6 +1,6 @@
 """The parts that a report is made of."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -15,6 +15,7 @@ from ..text import Text, say
 from .charts import Chart
 from .headings import HEADINGS
 
+Style = Callable[[float], str]  # for every number of a table, in place of a style for each column
 # What a page has room for. The files have the rest.
 MOST_ROWS = 40
 MOST_COLUMNS = 24
@@ -63,8 +64,15 @@ class Listing:
     kind = "table"
 
     def __init__(
-        self, frame: pd.DataFrame, mark: str | None = None, most: int = MOST_ROWS, headings: bool = True
+        self,
+        frame: pd.DataFrame,
+        mark: str | None = None,
+        most: int = MOST_ROWS,
+        headings: bool = True,
+        style: Style | None = None,
+        caption: str | None = None,
     ) -> None:
+        self.caption = caption
         shown = frame.head(most)
         self.marked = list(shown[mark]) if mark else [False] * len(shown)
         if mark:
@@ -72,7 +80,7 @@ class Listing:
         columns = [column for _, column in shown.iloc[:, :MOST_COLUMNS].items()]
         self.headings = [HEADINGS.get(column.name, column.name) if headings else column.name for column in columns]
         self.numeric = [_is_numeric(column) for column in columns]
-        self.rows = list(zip(*map(_cells, columns), strict=True))
+        self.rows = list(zip(*(_cells(column, style) for column in columns), strict=True))
         self.more: Text | None = None
         if len(frame) > most:
             self.more = say("The first {shown} of {count:,} rows.", shown=most, count=len(frame))
@@ -82,10 +90,12 @@ def _is_numeric(column: pd.Series) -> bool:
     return column.dtype.kind in "iuf"
 
 
-def _cells(column: pd.Series) -> list[Any]:
+def _cells(column: pd.Series, own_style: Style | None) -> list[Any]:
     if not _is_numeric(column):
         return [_word(cell) for cell in column.tolist()]
     values = column.to_numpy(float, na_value=np.nan)
+    if own_style:
+        return [own_style(value) for value in values]
     style = _number_style(np.abs(values[np.isfinite(values)]), column.name in COEFFICIENTS)
     return [f"{value:z{style}}" if np.isfinite(value) else "" for value in values]  # z: no negative zero
 

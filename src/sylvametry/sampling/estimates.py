@@ -1,7 +1,6 @@
-"""Direct and model-assisted means under a design, with their standard errors.
+"""Direct and model-assisted means of parts of an area, with their standard errors.
 
-A domain is a mask of the plots in one part of the area. Variances are by Taylor linearisation over the clusters, as
-if those were drawn with replacement, so there is no finite-population factor (Särndal, Swensson and Wretman 1992).
+A domain is a part of the area, such as a zone of a map, and holds only a few plots as often as many.
 """
 
 from typing import NamedTuple
@@ -16,39 +15,33 @@ class Estimate(NamedTuple):
     standard_error: float  # NaN with under two clusters
 
 
-def direct_mean(values: np.ndarray, design: Design, domain: np.ndarray | None = None) -> Estimate:
-    """The weighted mean Σwy / Σw of a domain's plots (Hájek 1971)."""
-    own = design.sampled if domain is None else design.sampled & domain
-    if not own.any():
-        return Estimate(np.nan, np.nan)
-    shares = design.weights[own] / design.weights[own].sum()
-    mean = float(shares @ values[own])
-    clusters = design.clusters[own[design.sampled]]
-    return Estimate(mean, float(np.sqrt(_variance(shares * (values[own] - mean), clusters, design.cluster_strata))))
+def direct_means(values: np.ndarray, design: Design, domains: np.ndarray, count: int) -> list[Estimate]:
+    """The weighted mean Σwy / Σw of each domain's plots (Hájek 1971). A plot in none has the code -1.
 
-
-def assisted_mean(map_mean: float, residuals: np.ndarray, design: Design, domain: np.ndarray | None = None) -> Estimate:
-    """The difference estimator: the map's mean over a domain, plus its plots' mean residual."""
-    bias = direct_mean(residuals, design, domain)
-    return Estimate(map_mean + bias.mean, bias.standard_error)
-
-
-def _variance(scores: np.ndarray, clusters: np.ndarray, cluster_strata: np.ndarray) -> float:
-    """The variance of a sum of scores, which is zero in the sample. Clusters outside the domain score nothing.
-
-    A stratum's factor m / (m − 1) counts only its clusters in the domain, since the domain's mean was fitted to
-    those. A stratum with one such cluster is measured against the domain's mean, which overstates its variance.
+    The factor m / (m − 1) counts only the clusters in the domain, since its mean was fitted to those.
     """
-    totals = np.bincount(clusters, scores, len(cluster_strata))
-    is_inside = np.bincount(clusters, minlength=len(cluster_strata)) > 0
-    count = is_inside.sum()
-    if count < 2:
-        return np.nan
-    inside = np.bincount(cluster_strata, is_inside)[cluster_strata]
-    centres = np.bincount(cluster_strata, totals)[cluster_strata] / np.bincount(cluster_strata)[cluster_strata]
-    deviations = np.where(inside > 1, totals - centres, totals)
-    freedom = np.where(inside > 1, inside, count)
-    return float(freedom / (freedom - 1) @ deviations**2)
+    from .estimator import Domains, Estimator, by_class
+
+    own = np.where(domains < 0, count, domains)
+    estimator = Estimator(design)
+    parts = Domains(of_plots=own, of_classes=np.arange(count), count=count + 1)
+    means = estimator.totals_and_means(by_class(np.where(domains < 0, 0, values), own, count + 1)[:, :count], parts)[1]
+    holds = (estimator.sums(parts.ground).clusters != 0).astype(float)[:, :count]
+    inside = holds.sum(axis=0)
+    in_its_strata = design.cluster_counts @ (estimator.to_strata @ holds != 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        errors = means.standard_error * np.sqrt(inside / (inside - 1) * (in_its_strata - 1) / in_its_strata)
+    return [Estimate(float(mean), float(error)) for mean, error in zip(means.value, errors, strict=True)]
+
+
+def direct_mean(values: np.ndarray, design: Design, domain: np.ndarray | None = None) -> Estimate:
+    """The same for one domain, which is a mask of the plots; or for the whole area."""
+    return direct_means(values, design, np.zeros(len(values), int) if domain is None else domain - 1, 1)[0]
+
+
+def assisted_mean(map_mean: float, residuals: Estimate) -> Estimate:
+    """The difference estimator: the map's mean over a domain, plus its plots' mean residual."""
+    return Estimate(map_mean + residuals.mean, residuals.standard_error)
 
 
 def benchmarked(parts: np.ndarray, whole: float, sizes: np.ndarray) -> np.ndarray:

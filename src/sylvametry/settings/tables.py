@@ -99,10 +99,15 @@ class Sampling(Visiting):
     weights: Column = setting(
         say("Sampling weights"), "Column of sampling weights, for the totals; none to use no such column."
     )
+    stratum: Column = setting(say("Stratum"), "Column of each plot's stratum; none to take the plots as one sample.")
     strata: SideTable = setting(
         say("Strata and their areas"),
-        "Table of the strata and their areas; or proportional, if each has plots in proportion to its area.",
+        "Table of the strata and their areas, or their polygons; or proportional, if each has plots in proportion to "
+        "its area.",
         word=(PROPORTIONAL, say("Each stratum has plots in proportion to its area")),
+    )
+    strata_layer: str | None = setting(
+        say("Layer of the strata"), "The strata's layer, in a GeoPackage that has several."
     )
     use_visit: str | int | Sequence[str | int] | None = setting(
         say("Visit to total"),

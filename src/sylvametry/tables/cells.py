@@ -111,6 +111,15 @@ class Column:
             column.__dict__.pop(stale, None)
         return column
 
+    def taken_or_blank(self, rows: np.ndarray) -> "Column":
+        """The same, with a blank cell where the row is -1."""
+        column = self.taken(rows)
+        if (rows < 0).any():
+            column._distinct = self._distinct.append(pd.Index([np.nan], dtype=float if self.exact else object))
+            column.codes = np.where(rows < 0, len(self._distinct), column.codes)
+            column._forget()
+        return column
+
     def cell(self, row: int) -> str:
         return self.texts[self.codes[row]]
 

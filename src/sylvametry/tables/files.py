@@ -107,6 +107,10 @@ def _spreadsheet_lines(header_row: int, rows: int) -> np.ndarray:
     return header_row + 2 + np.arange(rows)
 
 
+def is_vector(path: object) -> bool:
+    return isinstance(path, str | Path) and Path(path).suffix.lower() in VECTORS - {".dbf"}
+
+
 def unreadable(path: Path, error: Exception) -> DataError:
     reason = str(error.__cause__ or error).strip()[:300]
     return DataError(

@@ -1,5 +1,6 @@
 """A table's cells under their headers, without its titles, totals and empty rows."""
 
+import copy
 import os
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
@@ -56,6 +57,17 @@ class Table:
 
     def __getitem__(self, name: str) -> Column:
         return self.columns[name]
+
+    def with_columns(self, columns: dict[str, Column], lines: np.ndarray) -> "Table":
+        """Another table of the same file, whose rows stand for those at these `lines`."""
+        table = copy.copy(self)
+        table.columns = columns
+        table.lines = lines
+        table.frame = None
+        table.remarks = []
+        table.units = {}
+        table._headers = {name: name for name in columns}
+        return table
 
     def _drop_other_rows(self, given: list[str], hints: Hints) -> None:
         subjects = [name for name in self.columns if hints.names_subject(name)]

@@ -25,6 +25,10 @@ def quantity(unit: str) -> str:
     return UNITS[unit]["of"]
 
 
+def is_per_area(unit: str | None) -> bool:
+    return unit is not None and "/" in unit and quantity(unit) != "density"
+
+
 def units_like(unit: str) -> list[str]:
     return [name for name in UNITS if quantity(name) == quantity(unit)]
 

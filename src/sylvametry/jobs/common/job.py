@@ -36,6 +36,7 @@ class Job:
     purpose: str
     table: Text  # what it takes
     settings: type[Reading]
+    always_writes: tuple[str, ...] = ("predictions.csv", "scores.csv", "model.json", "report.html")
     model_module: str = "..common.table_model"  # from its package
 
     @property

@@ -15,6 +15,7 @@ from ...fieldbook.stand_columns import plot_columns
 from ...fieldbook.trees import TreeList, read_trees
 from ...fieldbook.vocabulary import roles
 from ...mensuration import plots
+from ...settings.tables import TreeReading
 from ...tables.table import Source, beside
 from ...tables.units import convert
 from ...text import DataError, Setting, Text, say
@@ -29,7 +30,7 @@ class PlotTable:
     warnings: list[Text]  # of the plots that are left blank
 
 
-def tree_list_columns(settings: Summing) -> list[str | None]:
+def tree_list_columns(settings: TreeReading) -> list[str | None]:
     """The roles and names that tell a tree list's sheet and header."""
     return [*roles("tree_list"), settings.dbh, settings.girth, settings.height]
 
@@ -37,7 +38,7 @@ def tree_list_columns(settings: Summing) -> list[str | None]:
 def summarise_alone(table: Source, settings: Summing) -> pd.DataFrame:
     """The table of plots from the measured heights alone. What there is to say of it is in `attrs["notes"]`."""
     book = open_fieldbook(table, settings, tree_list_columns(settings))
-    trees = read_trees(book, settings, needs_height=False)
+    trees = read_trees(book, settings, for_curve=False)
     check_dominant_rule(trees, settings.dominant_rule)
     book.name_all_typos()
     height = convert(trees.height, trees.columns.height_unit, "m")

@@ -31,7 +31,6 @@ class Result:
     """What a job found. Each of a job's fields that is a DataFrame is one of its `tables`, and is saved as a file."""
 
     job: ClassVar[Job]
-    rows_file: ClassVar[str] = "predictions"  # the name under which the table's own rows are saved
 
     rows: Rows
     cautions: list[Text] = field(default_factory=list)  # what reading the data gave cause to warn of
@@ -50,10 +49,14 @@ class Result:
         return self.rows.book
 
     @property
+    def rows_file(self) -> str:
+        """The name under which the table's own rows are saved."""
+        return "predictions"
+
+    @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that this run has, by name. Each is an attribute too."""
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
+        return self._frames()
 
     @property
     def warnings(self) -> list[Text]:
@@ -74,36 +77,43 @@ class Result:
 
     def _repr_html_(self) -> str:
         account = self.book.account
-        return page.card(self._heading(), [*account.remarks, *account.note_lines()], list(self._files()))
+        return page.card(
+            self.heading(), [*account.remarks, *account.note_lines()], [self.rows_file, *self.saved_tables()]
+        )
 
     def report(self, language: str = "en") -> str:
         """The report, as one HTML document. `language` is "en" or "zh"."""
-        return page.document(self._heading(), self.sections(), language)
+        return page.document(self.heading(), self.sections(), language)
 
     def save(self, folder: str | os.PathLike[str], *, language: str = "en", xlsx: bool = False) -> list[Path]:
         """Write every output. Those of this job's earlier run are replaced together, or not at all."""
         inputs = [path for path in (self.book.table.path, *self.sources) if path]
         with warning_unwatched(), staged_folder(Path(folder), inputs, job=self.job.name) as stage:
             write_table(self.rows.for_file(), stage / f"{self.rows_file}.csv")
-            for name, table in self._files().items():
+            for name, table in self.saved_tables().items():
                 write_table(table, stage / f"{name}.csv")
             if xlsx:
-                _write_workbooks({self.rows_file: self.rows.for_sheet(), **self._files()}, stage)
-            self.write_other_files(stage)
+                _write_workbooks({self.rows_file: self.rows.for_sheet(), **self.saved_tables()}, stage)
+            self.write_other_files(stage, language)
             (stage / "report.html").write_text(self.report(language), encoding="utf-8")
             return sorted(Path(folder, path.name) for path in stage.iterdir())
 
-    def write_other_files(self, folder: Path) -> None:
+    def write_other_files(self, folder: Path, language: str) -> None:
         """Write whatever is neither a table nor the report."""
 
-    def _files(self) -> dict[str, pd.DataFrame]:
-        return self.tables
+    def saved_tables(self) -> dict[str, pd.DataFrame]:
+        """All that is saved as a table, but for the user's own rows."""
+        return self._frames()
+
+    def _frames(self) -> dict[str, pd.DataFrame]:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, pd.DataFrame)}
 
     def _source(self) -> Text:
         path = self.book.table.path
         return say("{name} · {rows:,} rows", name=path.name if path else "DataFrame", rows=len(self.book))
 
-    def _heading(self) -> page.Heading:
+    def heading(self) -> page.Heading:
         answer = self.summary().answer
         return page.Heading(title=self.job.title, source=self._source(), answer=answer, warnings=self.warnings)
 
@@ -130,10 +140,10 @@ class Fitted(Result, Generic[OwnModel]):
         """Each scored row's position and fold, its observed value, and every candidate's held-out prediction."""
         return self.assessment.held_out
 
-    def write_other_files(self, folder: Path) -> None:
+    def write_other_files(self, folder: Path, language: str) -> None:
         (folder / "model.json").write_text(self.model.dumps(), encoding="utf-8")
 
-    def _files(self) -> dict[str, pd.DataFrame]:
+    def saved_tables(self) -> dict[str, pd.DataFrame]:
         return {"scores": self.scores, **self.tables}
 
     def _source(self) -> Text:

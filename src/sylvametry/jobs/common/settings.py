@@ -24,8 +24,8 @@ class Tabular(Fit):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summing(TreeReading):
-    """How a tree list is summed to plots."""
+class Dominance(TreeReading):
+    """Which trees give a plot its dominant height."""
 
     dominant_rule: Literal["thickest", "tallest", "leading", "marked"] = setting(
         say("Dominant trees"),
@@ -39,6 +39,12 @@ class Summing(TreeReading):
             "marked": say("those marked as dominant"),
         },
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summing(Dominance):
+    """How a tree list is summed to plots."""
+
     volume_equations: SideTable = setting(
         say("Volume equations (species, a, b, c)"), "Table of species, a, b and c for volume [m³] = a·D[cm]^b·H[m]^c."
     )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...fieldbook.book import open_fieldbook
-from ...fieldbook.keys import tally
+from ...fieldbook.keys import per_row, tally
 from ...fieldbook.stand_columns import plot_values
 from ...fieldbook.trees import TreeList
 from ...mensuration.plots import stem_volume
@@ -22,15 +22,51 @@ class TreeVolumes:
     warnings: list[Text] = field(default_factory=list)
 
 
+@dataclass(frozen=True, kw_only=True)
+class VolumeEquations:
+    """The user's table, and the a, b and c that it gives each row of a tree list; NaN where it gives none."""
+
+    table: pd.DataFrame  # species, a, b and c. The species is empty in the row that serves all the others.
+    a: np.ndarray
+    b: np.ndarray
+    c: np.ndarray
+
+    @classmethod
+    def read(cls, source: Source, trees: TreeList, setting: str) -> "VolumeEquations":
+        """An equation with a blank species, or `*`, serves all the others."""
+        species = trees.columns.species
+        book = open_fieldbook(source, wanted=["species", "a", "b", "c"])
+        table = pd.DataFrame({name: book.numbers(book.column(name, setting)) for name in "abc"})
+        if not (np.isfinite(table.to_numpy()).all() and (table.a > 0).all()):
+            message = "{setting}: every row needs numbers a, b and c, with a above zero."
+            raise DataError(say(message, setting=Setting(setting)))
+        name = book.find(None, setting, "species") or (species and book.match(species))
+        served = pd.Index(np.asarray(book[name].labels.astype(object)) if name else [None] * len(table)).fillna("")
+        if served.has_duplicates:
+            message = "{setting}: {names} is listed more than once."
+            raise DataError(say(message, setting=Setting(setting), names=listed(served[served.duplicated()])))
+        place = np.full(len(trees.dbh), served.get_indexer([""])[0])
+        if species:
+            labels = trees.book[species].labels
+            own = np.append(served.get_indexer(labels.categories), -1)[labels.codes]
+            place = np.where(own >= 0, own, place)
+        a, b, c = (per_row(table[name].to_numpy(), place, np.nan) for name in "abc")
+        table.insert(0, "species", [book[name].cell(row) if name and label else "" for row, label in enumerate(served)])
+        return cls(table=table, a=a, b=b, c=c)
+
+    def volumes(self, dbh: np.ndarray, height: np.ndarray) -> np.ndarray:
+        return stem_volume(dbh, height, self.a, self.b, self.c)
+
+
 def tree_volumes(trees: TreeList, height: np.ndarray, equations: Source | None) -> TreeVolumes:
     """`height` is in metres. A plot on which an equation cannot serve some live tree gets a note."""
     if equations is None:
         return TreeVolumes(values=_volume_column(trees))
-    a, b, c = _coefficients(equations, trees).T
-    volume = stem_volume(trees.dbh, height, a, b, c)
+    read = VolumeEquations.read(equations, trees, "volume_equations")
+    volume = read.volumes(trees.dbh, height)
     lacking = trees.live & np.isfinite(trees.dbh) & np.isnan(volume)
-    warnings = _name_missing_equations(trees, lacking & np.isnan(a))
-    trees.gaps.caution(_visits_with(trees, lacking & np.isfinite(a)), say("no volume: a tree has no height"))
+    warnings = _name_missing_equations(trees, lacking & np.isnan(read.a))
+    trees.gaps.caution(_visits_with(trees, lacking & np.isfinite(read.a)), say("no volume: a tree has no height"))
     return TreeVolumes(values=volume, warnings=warnings)
 
 
@@ -44,27 +80,6 @@ def _volume_column(trees: TreeList) -> np.ndarray | None:
     return book.numbers(name)
 
 
-def _coefficients(source: Source, trees: TreeList) -> np.ndarray:
-    """Each row's a, b and c, or NaN. An equation with a blank species, or `*`, serves all the others."""
-    species = trees.columns.species
-    equations = open_fieldbook(source, wanted=["species", "a", "b", "c"])
-    a, b, c = (equations.numbers(equations.column(name, "volume_equations")) for name in "abc")
-    coefficients = np.column_stack([a, b, c])
-    if not (np.isfinite(coefficients).all() and (a > 0).all()):
-        raise DataError(say("{@volume_equations}: every row needs numbers a, b and c, with a above zero."))
-    name = equations.find(None, "volume_equations", "species") or (species and equations.match(species))
-    served = pd.Index(np.asarray(equations[name].labels.astype(object)) if name else [None] * len(a)).fillna("")
-    if served.has_duplicates:
-        message = "{setting}: {names} is listed more than once."
-        raise DataError(say(message, setting=Setting("volume_equations"), names=listed(served[served.duplicated()])))
-    place = np.full(len(trees.dbh), served.get_indexer([""])[0])
-    if species:
-        labels = trees.book[species].labels
-        own = np.append(served.get_indexer(labels.categories), -1)[labels.codes]
-        place = np.where(own >= 0, own, place)
-    return np.vstack([coefficients, np.full(3, np.nan)])[place]
-
-
 def _name_missing_equations(trees: TreeList, lacking: np.ndarray) -> list[Text]:
     """Note the trees that no equation served, and their plots; and give a warning that names their species."""
     if not lacking.any():
@@ -76,10 +91,10 @@ def _name_missing_equations(trees: TreeList, lacking: np.ndarray) -> list[Text]:
         "There is no volume equation for {names}, so {plots:,} of {all:,} plots have no volume. Add a row for each to "
         "the table of {@volume_equations}, or one whose species is * for all others."
     )
-    return [say(message, names=_species_names(trees, lacking), plots=int(visits.sum()), all=len(visits))]
+    return [say(message, names=species_names(trees, lacking), plots=int(visits.sum()), all=len(visits))]
 
 
-def _species_names(trees: TreeList, rows: np.ndarray) -> str:
+def species_names(trees: TreeList, rows: np.ndarray) -> str:
     """The commonest first."""
     if trees.columns.species is None:
         return say("trees with no species")

@@ -29,9 +29,9 @@ class Reach(Saved, tag="Reach"):
         usual = float(np.nanmean(sizes)) if np.isfinite(sizes).any() else 0.0
         return cls(centre=float(_relative_size(measured, usual).mean()), usual_size=usual, slope_error=SLOPE_ERROR)
 
-    def deviation(self, trees: Trees, height: np.ndarray) -> np.ndarray:
-        """Of each predicted height, in metres."""
-        distance = np.abs(_relative_size(trees, self.usual_size) - self.centre)
+    def shifts(self, trees: Trees, height: np.ndarray) -> np.ndarray:
+        """Of each predicted height, in metres, if the slope is too low by one standard deviation."""
+        distance = _relative_size(trees, self.usual_size) - self.centre
         return self.slope_error * distance * (height - BREAST_HEIGHT)
 
 
@@ -65,7 +65,7 @@ class DefaultFill:
     def expect(self, filled: np.ndarray, held_out: np.ndarray, observed: np.ndarray) -> Beyond:
         """From a candidate's heights for the blanks and for the scored trees."""
         reach = Reach.fit(self.measured)
-        of_slope = reach.deviation(self.blanks, self.height)
+        of_slope = np.abs(reach.shifts(self.blanks, self.height))
         apart = filled - self.height
         variance_ratio = np.mean(self.deviation**2 + of_slope**2) / np.mean(self.scored_deviation**2)
         volume_per_metre = self.blanks.dbh**2 / (self.blanks.dbh**2 @ self.height)

@@ -18,7 +18,7 @@ from ..common.tree_volumes import tree_volumes
 from . import estimates, views
 from .beyond import BEYOND_RANGE
 from .contest import Contest
-from .curves import Curve, dominant_of
+from .curves import dominant_of
 from .held_out import Predicted
 from .known_plots import KnownPlots
 from .model import HeightModel
@@ -29,12 +29,10 @@ from .settings import HeightSettings
 
 
 def deliver(read: Understood, contest: Contest, scoring: Scoring, settings: HeightSettings) -> HeightResult:
-    stand_in = scoring.better_than_default() if settings.method == "auto" else None
-    method = stand_in or settings.method
-    curves = contest.candidates[stand_in](ALL) if stand_in else scoring.fits.final[method]
+    method = delivered_method(scoring, settings)
     by_count = scoring.by_count(method)
-    model = _model(read, scoring, method, curves, by_count)
-    assessment = _assessment(read, scoring, method, stand_in)
+    model = delivered_model(read, contest, scoring, method, by_count)
+    assessment = _assessment(read, scoring, method, None if method == settings.method else method)
 
     tally = read.tally
     filled = model.fill(tally, read.trees, read.rows)
@@ -48,7 +46,7 @@ def deliver(read: Understood, contest: Contest, scoring: Scoring, settings: Heig
         model=_remembering_plots(model, read),
         assessment=assessment,
         rows=filled,
-        cautions=[*_name_unmeasured_species(read), *volumes.warnings, *plots.warnings],
+        cautions=[*name_unmeasured_species(read), *volumes.warnings, *plots.warnings],
         sources=paths(settings.volume_equations, settings.species_groups),
         plots=plots.table,
         heights_per_plot=_heights_per_plot(scoring, model, by_count),
@@ -63,9 +61,15 @@ def deliver(read: Understood, contest: Contest, scoring: Scoring, settings: Heig
     )
 
 
-def _model(
-    read: Understood, scoring: Scoring, method: str, curves: list[Curve], by_count: dict[int, Predicted]
+def delivered_method(scoring: Scoring, settings: HeightSettings) -> str:
+    """The one that was asked for, unless that is the default and a classical curve is clearly better."""
+    return (scoring.better_than_default() if settings.method == "auto" else None) or settings.method
+
+
+def delivered_model(
+    read: Understood, contest: Contest, scoring: Scoring, method: str, by_count: dict[int, Predicted]
 ) -> HeightModel:
+    curves = scoring.fits.final.get(method) or contest.candidates[method](ALL)
     delivered = scoring.predicted[method]
     # An exported curve has no plot, but still asks for any dominant height that it takes.
     exported = delivered if dominant_of(curves[0]) else scoring.with_heights(method, 0, read.measured.plain())
@@ -154,7 +158,7 @@ def _species_scores(read: Understood, scoring: Scoring, held_out: pd.DataFrame) 
     return table[["species", "heights", "rmse", "mae", "bias", "r2"]]
 
 
-def _name_unmeasured_species(read: Understood) -> list[Text]:
+def name_unmeasured_species(read: Understood) -> list[Text]:
     column = read.tally.columns.species
     if column is None:
         return []

@@ -238,12 +238,14 @@ class HeightModel(Model, tag="HeightModel"):
         """With the error that comes of following the curve beyond the sizes that were measured."""
         trees = met.trees
         predicted = predict_heights(self.curves, trees, met.recalled)
+        return replace(predicted, deviation=np.hypot(predicted.deviation, self.slope_shifts(trees, predicted.height)))
+
+    def slope_shifts(self, trees: Trees, height: np.ndarray) -> np.ndarray:
+        """How far each height [m] moves if, beyond those sizes, the slope is off by one standard deviation."""
         if self.reach:
-            of_slope = self.reach.deviation(trees, predicted.height)
-        else:
-            outside = np.log(trees.dbh / trees.dbh.clip(self.diameters.low, self.diameters.high))
-            of_slope = self.beyond_range * outside * (predicted.height - BREAST_HEIGHT)
-        return replace(predicted, deviation=np.hypot(predicted.deviation, of_slope))
+            return self.reach.shifts(trees, height)
+        outside = np.log(trees.dbh / trees.dbh.clip(self.diameters.low, self.diameters.high))
+        return self.beyond_range * outside * (height - BREAST_HEIGHT)
 
     def _tree_notes(self, met: _Met, predicted: Prediction, dbh_column: str) -> Iterator[tuple[np.ndarray, Text]]:
         trees = met.trees

@@ -17,12 +17,14 @@ class Prediction:
     height: np.ndarray  # m
     deviation: np.ndarray  # the standard deviation of its error
     calibration: Calibration
+    by_slope: np.ndarray  # how far the height rises with the log of its plot's slope
 
 
 def predict_heights(curves: list[Curve], trees: Trees, recalled: Calibration | None = None) -> Prediction:
     """Each plot is calibrated to its measured heights, except for the trees whose calibration is `recalled`."""
     height = np.empty(len(trees))
     deviation = np.empty(len(trees))
+    by_slope = np.empty(len(trees))
     calibration = Calibration.unknown(len(trees))
     choice = serving(curves, as_used(curves, trees))[trees.visit]
     for index, curve in enumerate(curves):
@@ -32,8 +34,9 @@ def predict_heights(curves: list[Curve], trees: Trees, recalled: Calibration | N
             part = _predict(curve, served, recalled.take(rows) if recalled else None)
             height[rows] = part.height
             deviation[rows] = part.deviation
+            by_slope[rows] = part.by_slope
             calibration.put(rows, part.calibration)
-    return Prediction(height=height, deviation=deviation, calibration=calibration)
+    return Prediction(height=height, deviation=deviation, calibration=calibration, by_slope=by_slope)
 
 
 def _predict(curve: Curve, trees: Trees, recalled: Calibration | None) -> Prediction:
@@ -48,7 +51,10 @@ def _predict(curve: Curve, trees: Trees, recalled: Calibration | None) -> Predic
         is_recalled = np.isfinite(recalled.shifts.level)
         calibration.put(is_recalled, recalled.take(is_recalled))
     fitted, variance = expected(log_curve, calibration, curve.variances)
-    return Prediction(height=BREAST_HEIGHT + fitted, deviation=np.sqrt(variance), calibration=calibration)
+    by_slope = fitted * np.exp(calibration.shifts.slope) * log_curve.shape
+    return Prediction(
+        height=BREAST_HEIGHT + fitted, deviation=np.sqrt(variance), calibration=calibration, by_slope=by_slope
+    )
 
 
 def _effects(curve: Curve, log_curve: LogCurve, above: np.ndarray, cells: Cells) -> Effects:

@@ -81,7 +81,8 @@ class Screen(Saved, tag="Screen"):
         wild, mistyped = self._wild_heights(tally, species, lone)
         note(lone, say("far thicker than the rest of its plot, so it shapes no curve; check it"))
         note(mistyped, say("height seems mistyped, taken as not measured"))
-        note(wild & ~mistyped, say("excluded: height and diameter do not fit together; check both"))
+        misfit = say("height and diameter do not fit together; check both")
+        note(wild & ~mistyped, say("excluded: {reason}", reason=misfit) if tally.for_curve else misfit)
         in_doubt = (lone | wild) & (tally.visits.codes >= 0)
         visits = np.bincount(tally.visits.codes[in_doubt], minlength=tally.visits.count) > 0
         tally.gaps.caution(visits, say("a tree's size is in doubt: see its note"))

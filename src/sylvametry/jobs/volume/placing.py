@@ -14,11 +14,12 @@ from ...fieldbook.vocabulary import header, roles
 from ...mapping.binding import DEM_UNITS
 from ...mapping.region import Region
 from ...modelling.inputs import Input, read_inputs
-from ...rasters.areas import Areas, is_vector
+from ...rasters.areas import Areas
 from ...rasters.grid import parse_crs
 from ...rasters.plots import Coordinates, Located, whole_pixels
 from ...rasters.predictors import Predictors, layer_names
 from ...settings.declaration import Names
+from ...tables.files import is_vector
 from ...tables.words import key, split_names
 from ...text import DataError, listed, one_of, say
 from .per_plot import plot_hectares

@@ -59,7 +59,7 @@ class VolumeResult(Fitted[TableModel]):
     def sections(self) -> list[Section]:
         return report.sections(self)
 
-    def write_other_files(self, folder: Path) -> None:
-        super().write_other_files(folder)
+    def write_other_files(self, folder: Path, language: str) -> None:
+        super().write_other_files(folder, language)
         if self.map:
             self.map.copy_to(folder)

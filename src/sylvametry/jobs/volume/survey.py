@@ -75,14 +75,14 @@ class Survey:
         inside = placed.codes_in(area) >= 0 if area else placed.on_image
         book.account.note(fitted & ~inside, say("outside the area: trains the model, but is not in the totals"))
         sample = Sample(drawn=occasion.rows, measured=roll.measured, wanted=fitted & inside)
-        stated = read_design(book, sample, study.samples.held_out, problem.target, settings)
+        stated = read_design(book, sample, problem.target, settings)
         return cls(
             book=book,
             placed=placed,
             values=values,
             roll=roll,
             inside=inside,
-            design=make_design(book, stated, keep_wild=settings.keep_wild),
+            design=make_design(book, stated, study.samples.held_out, keep_wild=settings.keep_wild),
             basis=[text for text in (occasion.description, stated.description) if text],
         )
 

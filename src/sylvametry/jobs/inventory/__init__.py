@@ -1,0 +1,15 @@
+"""An inventory's totals, with their errors."""
+
+from ...text import say
+from ..common.job import Job
+from .settings import InventorySettings
+
+JOB = Job(
+    name="inventory",
+    package=__name__,
+    title=say("Inventory"),
+    purpose="Total a tree list or a table of plots, with errors, stand tables and the plots needed.",
+    table=say("One row per tree, or one per plot with its values. You get totals with their errors."),
+    settings=InventorySettings,
+    always_writes=("estimates.csv", "plots.csv", "sample_size.csv", "results.xlsx", "report.html"),
+)

@@ -1,0 +1,113 @@
+"""What the report says of how the estimates were made."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ...text import Text, say
+from .classes import stratum_split
+from .cruise import Cruise
+from .estimates import Estimation
+from .settings import InventorySettings
+from .tally import DiameterClasses
+from .tree_variables import HeightFacts
+from .variables import Quantity
+
+
+@dataclass(frozen=True, kw_only=True)
+class SomePlots:
+    count: int
+    names: str  # the first few
+
+    @classmethod
+    def of(cls, cruise: Cruise, which: np.ndarray) -> "SomePlots":
+        return cls(count=int(which.sum()), names=cruise.names(which))
+
+
+@dataclass(frozen=True, kw_only=True)
+class DesignFacts:
+    """Of the sample behind the leading estimate."""
+
+    plots: int
+    clusters: int | None
+    hectares: float | None
+    strata: pd.DataFrame | None  # each one's `stratum`, `share` of the area, `plots` and `clusters`
+    lone_strata: list[str]  # those with one plot or cluster
+    weighting: Text | None  # as the table states it
+    occasion: Text | None
+    is_finite: bool
+    is_post_stratified: bool
+    empty: SomePlots | None  # None for a table of plot values
+    only_listed: SomePlots | None  # those of them that only the table of plots has; None without such a table
+    left_out: dict[Text, SomePlots]  # by reason
+    confidence: float
+    allowed_error: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Details:
+    quantities: list[Quantity]
+    lead: Quantity
+    splits: list[str]
+    by_stratum: pd.DataFrame | None  # the lead's estimates
+    classes: DiameterClasses | None
+    equations: pd.DataFrame | None
+    heights: HeightFacts | None
+    is_us: bool  # whether people are to read acres, feet and inches
+
+
+def describe_design(
+    cruise: Cruise, lead: Estimation, estimations: list[Estimation], settings: InventorySettings
+) -> DesignFacts:
+    sample = lead.sample
+    design = sample.design
+    strata = _strata(cruise, lead)
+    has_lone = len(design.cluster_counts) > 1 and (design.cluster_counts == 1).any()
+    empty = only_listed = None
+    if cruise.tree_plots:
+        stems = next(each.quantity.numerator for each in estimations if each.quantity.name == "stems")
+        empty = SomePlots.of(cruise, design.sampled & (stems.of_plots == 0))
+        if settings.plots is not None:
+            only_listed = SomePlots.of(cruise, design.sampled & cruise.tree_plots.is_unlisted)
+    return DesignFacts(
+        plots=int(design.sampled.sum()),
+        clusters=len(design.cluster_strata) if sample.clusters else None,
+        hectares=sample.hectares,
+        strata=strata,
+        lone_strata=list(strata.stratum[strata.clusters == 1]) if strata is not None and has_lone else [],
+        weighting=sample.stated.description,
+        occasion=cruise.occasion.description,
+        is_finite=settings.finite,
+        is_post_stratified=settings.post_stratified,
+        empty=empty,
+        only_listed=only_listed,
+        left_out={
+            why: SomePlots.of(cruise, which) for why, which in _left_out(cruise, estimations).items() if which.any()
+        },
+        confidence=settings.confidence,
+        allowed_error=settings.allowed_error,
+    )
+
+
+def _strata(cruise: Cruise, lead: Estimation) -> pd.DataFrame | None:
+    if lead.sample.strata is None:
+        return None
+    design = lead.sample.design
+    split = stratum_split(cruise, lead.sample.strata)
+    plots = pd.DataFrame({"weight": design.weights[design.sampled], "cluster": design.clusters})
+    table = plots.groupby(split.codes[design.sampled]).agg(
+        share=("weight", "sum"), plots=("weight", "size"), clusters=("cluster", "nunique")
+    )
+    table.insert(0, "stratum", [split.labels[code] for code in table.index])
+    return table.reset_index(drop=True)
+
+
+def _left_out(cruise: Cruise, estimations: list[Estimation]) -> dict[Text, np.ndarray]:
+    reasons = {why: which & cruise.occasion.rows for why, which in cruise.unmeasured.items()}
+    reasons[say("they were measured only at another visit")] = cruise.occasion.missed
+    for quantity in [each.quantity for each in estimations]:
+        for variable in filter(None, [quantity.numerator, quantity.denominator]):
+            why = say("they have no {name}, which alone leaves them out", name=variable.name)
+            reasons[why] = cruise.measured & np.isnan(variable.of_plots)
+    return reasons

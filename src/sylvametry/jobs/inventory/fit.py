@@ -1,0 +1,124 @@
+"""The inventory job: from what was measured to estimates for the whole area."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ...fieldbook.book import Fieldbook
+from ...fieldbook.vocabulary import roles
+from ...tables.words import split_names
+from ..common.plot_table import tree_list_columns
+from ..common.result import paths
+from . import listings
+from .classes import Split, choose_splits, stratum_split
+from .cruise import Cruise, read_cruise
+from .estimates import OWN_COLUMNS, Estimation, estimate_table
+from .facts import Details, describe_design
+from .planning import sample_size_table
+from .quantities import Quantities, asks_for_heights, choose_quantities
+from .result import InventoryResult
+from .sample import Sampled, read_sample
+from .settings import InventorySettings
+from .stand_table import stand_table
+from .tally import DiameterClasses, live_tally
+from .tree_variables import TreeVariables, read_equations
+
+
+@dataclass(frozen=True, kw_only=True)
+class Understood:
+    cruise: Cruise
+    sample: Sampled  # of all the measured plots
+    trees: TreeVariables | None
+    splits: list[Split]
+
+
+def wanted(settings: InventorySettings) -> list[str | None]:
+    return [*tree_list_columns(settings), *roles("amounts"), *split_names(settings.target)]
+
+
+def understand(book: Fieldbook, settings: InventorySettings) -> Understood:
+    cruise = read_cruise(book, settings)
+    sample = read_sample(cruise, cruise.measured, settings)
+    trees = _tree_variables(cruise, settings)
+    splits = [
+        replace(each, name=f"{each.name}_class") if each.name in OWN_COLUMNS else each
+        for each in choose_splits(cruise, trees, sample.strata, settings)
+    ]
+    book.name_all_typos()
+    cruise.pass_on_account()
+    return Understood(cruise=cruise, sample=sample, trees=trees, splits=splits)
+
+
+def _tree_variables(cruise: Cruise, settings: InventorySettings) -> TreeVariables | None:
+    trees = cruise.trees
+    if trees is None:
+        return None
+    classes = DiameterClasses.of(trees, settings)
+    tally = live_tally(trees, cruise.measured, classes)
+    equations = read_equations(trees, tally, settings)
+    by_equations = equations is not None and bool(equations.c[tally.rows].any())
+    return TreeVariables(
+        cruise=cruise,
+        trees=trees,
+        tally=tally,
+        classes=classes,
+        equations=equations,
+        needs_heights=by_equations or asks_for_heights(cruise.book, trees.columns.height, settings),
+        settings=settings,
+    )
+
+
+def fit(book: Fieldbook, settings: InventorySettings) -> InventoryResult:
+    read = understand(book, settings)
+    cruise = read.cruise
+    trees = read.trees
+    tally = trees.tally if trees else None
+    quantities = choose_quantities(cruise, trees, settings)
+    estimations = _estimations(read, quantities, settings)
+    lead = next(each for each in estimations if each.quantity is quantities.lead)
+    by_stratum = [stratum_split(cruise, read.sample.strata)] if read.sample.strata else []
+    summed = listings.plots_of_trees(trees, quantities.variables, settings.dominant_rule) if trees else None
+    cruise.pass_on_account()
+    return InventoryResult(
+        rows=listings.tree_rows(trees) if trees else listings.plot_rows(cruise, quantities.variables),
+        cautions=trees.filling.cautions if trees and trees.filling else [],
+        sources=list(filter(Path.exists, paths(settings.plots, settings.strata, settings.equations))),
+        estimates=estimate_table(estimations, read.splits, tally),
+        summed_plots=summed,
+        stand_table=stand_table(trees, list(quantities.variables.values()), read.sample.design.weights)
+        if trees
+        else None,
+        sample_size=sample_size_table(cruise, estimations, settings.allowed_error),
+        design=describe_design(cruise, lead, estimations, settings),
+        details=Details(
+            quantities=quantities.all,
+            lead=quantities.lead,
+            splits=[each.name for each in read.splits],
+            by_stratum=estimate_table(estimations, by_stratum, tally) if by_stratum else None,
+            classes=trees.classes if trees else None,
+            equations=trees.equations.table if trees and trees.equations else None,
+            heights=trees.height_facts if trees else None,
+            is_us=cruise.is_in_inches,
+        ),
+    )
+
+
+def _estimations(read: Understood, quantities: Quantities, settings: InventorySettings) -> list[Estimation]:
+    """A value that some plots lack has a sample of its own."""
+    cruise = read.cruise
+    samples = {cruise.measured.tobytes(): read.sample}
+    errors = read.trees.height_errors if read.trees else []
+
+    def sample_of(has_value: np.ndarray) -> Sampled:
+        measured = cruise.measured & has_value
+        if measured.tobytes() not in samples:
+            samples[measured.tobytes()] = read_sample(cruise, measured, settings)
+        return samples[measured.tobytes()]
+
+    return [
+        Estimation(
+            quantity=each, sample=sample_of(each.has_value), height_errors=errors, confidence=settings.confidence
+        )
+        for each in quantities.all
+    ]

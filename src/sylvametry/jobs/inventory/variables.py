@@ -1,0 +1,95 @@
+"""What is estimated: a value per hectare on every plot and, for a tree's, each tree's part in that."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...fieldbook.book import Fieldbook
+from ...tables.units import UNITS, convert, quantity
+
+TREES = "trees"  # the unit of a count of stems
+SHARE = "ha"  # of a plot's share in some kind of land, whose total is that land's area
+USUAL_UNITS = {"volume": "m3", "basal_area": "m2", "biomass": "t", "stems": TREES}  # by role
+LEVEL_ROLES = (
+    "dbh",
+    "girth",
+    "height",
+    "mean_dbh",
+    "mean_height",
+    "dominant_height",
+    "site_index",
+    "age",
+    "elevation",
+    "slope",
+)  # have a mean, but no total
+# What adds up over an area, by what its unit measures, and the unit that it is given in.
+PER_PLOT = {"volume": "m3", "mass": "t", "area": "m2"}
+PER_AREA = {
+    "volume per area": ("m3/ha", "m3"),
+    "mass per area": ("t/ha", "t"),
+    "basal area": ("m2/ha", "m2"),
+    "count per area": ("/ha", TREES),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variable:
+    name: str
+    unit: str  # of its total; empty where the table gives none
+    of_plots: np.ndarray  # per hectare; NaN where it was not measured
+    of_trees: np.ndarray | None = None  # per hectare, for each tree that counts
+    of_rows: np.ndarray | None = None  # of a column: each tree's own value, on every row of the tree list
+    by_height: np.ndarray | None = None  # how far that rises with a metre of the tree's height
+    is_amount: bool = True  # False for such as a height or an age, which has a mean but no total
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quantity:
+    """A variable's total and its mean per hectare; or, with a denominator, the ratio of two totals."""
+
+    name: str
+    numerator: Variable
+    denominator: Variable | None = None
+
+    @property
+    def units(self) -> tuple[str, str | None]:
+        """Of the numerator, and of any denominator that it is counted on."""
+        is_mean = self.denominator is None or not self.numerator.is_amount
+        return self.numerator.unit, None if is_mean or self.denominator is None else self.denominator.unit
+
+    @property
+    def unit(self) -> str:
+        above, below = self.units
+        return f"{above}/{'tree' if below == TREES else below}" if below else above
+
+    @property
+    def has_value(self) -> np.ndarray:
+        known = np.isfinite(self.numerator.of_plots)
+        return known & np.isfinite(self.denominator.of_plots) if self.denominator else known
+
+
+class Measured(NamedTuple):
+    """A column's values, in the metric unit that results are given in."""
+
+    values: np.ndarray
+    unit: str  # of a total
+    is_per_area: bool | None  # None where the column gives no unit
+    is_amount: bool = True
+
+
+def in_usual_unit(book: Fieldbook, name: str, values: np.ndarray) -> Measured:
+    unit = book.units[name]
+    role = book.role(name) or ""
+    if unit is None:
+        return Measured(values, USUAL_UNITS.get(role, ""), None, is_amount=role not in LEVEL_ROLES)
+    measures = quantity(unit)
+    if measures in PER_AREA:
+        per_hectare, total = PER_AREA[measures]
+        return Measured(convert(values, unit, per_hectare), total, True)
+    if unit in ("ha", "ac", "mu"):  # As in `snags_ha`, the area is what it is counted on.
+        return Measured(values / UNITS[unit]["size"], USUAL_UNITS.get(role, ""), True)
+    if measures in PER_PLOT:
+        return Measured(convert(values, unit, PER_PLOT[measures]), PER_PLOT[measures], False)
+    metric = {"in": "cm", "ft": "m"}.get(unit, unit)
+    return Measured(convert(values, unit, metric), metric, None, is_amount=False)
