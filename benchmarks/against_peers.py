@@ -16,7 +16,7 @@ from timing import DATA, HERE, SYLVAMETRY, Cost, call, process
 
 import sylvametry
 from sylvametry import GRNNRegressor, NetworkRegressor
-from sylvametry.demo import forest, landscape
+from sylvametry.demo import estate, forest, landscape
 from sylvametry.jobs.stand_yield.paper import SETTINGS
 from sylvametry.jobs.stand_yield.studies import MOMENTA, RATES
 from sylvametry.work import parallel_map
@@ -122,6 +122,34 @@ def real_data(folder):
     yield "`site`, 33,200 measured Quebec plots", ours, Cost(30, 1000), None
 
 
+def write_cruise(folder, plots, species):
+    """A simulated tree list with every height measured, and its side tables. Returns the command's arguments."""
+    simulated = estate.Estate.simulate(plots, seed=24)
+    abundance = 1 / np.arange(1, species + 1)
+    kinds = np.random.default_rng(24).choice(species, len(simulated.trees), p=abundance / abundance.sum())
+    tables = {
+        "trees": simulated.trees.assign(species=np.char.add("species ", kinds.astype(str))),
+        "plots": simulated.plots[["plot", "stratum"]],
+        "strata": simulated.strata.assign(area_ha=lambda strata: 1000 * strata.area_ha),
+        "equations": estate.EQUATIONS,
+    }
+    for name, table in tables.items():
+        table.to_csv(folder / f"{name}.csv", index=False)
+    flags = [word for name in list(tables)[1:] for word in (f"--{name}", folder / f"{name}.csv")]
+    return "inventory", folder / "trees.csv", *flags, "--by", "species,dbh_class", "--out", folder / "out"
+
+
+def inventory(folder):
+    for species in (4, 30):
+        ours = process(*SYLVAMETRY, *write_cruise(folder, 31_600, species), repeats=2)
+        peer = process("Rscript", HERE / "peer_inventory.R", folder)
+        own, theirs = (pd.read_csv(folder / name).standard_error.sum() for name in ("out/estimates.csv", "peer.csv"))
+        what = f"`inventory`, a million trees of {species} species (errors' ratio {own / theirs:.4f}); R"
+        yield what, ours, peer, 5
+    more = process(*SYLVAMETRY, *write_cruise(folder, 4 * 31_600, species))
+    yield "`inventory`, four million trees; four times the above", more, Cost(4 * ours.seconds), 1
+
+
 def full_scene(folder):
     scene, small = folder / "scene", folder / "small"
     if not scene.exists():
@@ -179,4 +207,11 @@ def start_up(folder):
     yield "First-run compilation for `yield`", Cost(cold.seconds - process(*command).seconds), Cost(20), None
 
 
-BENCHMARKS = {"engine": engine, "grnn": grnn, "real": real_data, "scene": full_scene, "start": start_up}
+BENCHMARKS = {
+    "engine": engine,
+    "grnn": grnn,
+    "real": real_data,
+    "inventory": inventory,
+    "scene": full_scene,
+    "start": start_up,
+}

@@ -1,6 +1,6 @@
 """Time everything, and print Markdown tables.
 
-python benchmarks/run.py [engine] [grnn] [real] [scene] [start] [interfaces] [detectors]
+python benchmarks/run.py [engine] [grnn] [real] [inventory] [scene] [start] [interfaces] [detectors]
 """
 
 import sys

@@ -13,6 +13,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from sylvametry.demo import forest
+from sylvametry.demo.run import write_inputs
 
 pytestmark = [
     pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on PATH"),
@@ -121,6 +122,22 @@ def test_examples_run_in_chinese(visit, task, said):
     expect(page.locator(".sheet .role").first).to_be_visible()
     run(page)
     expect(page.frame_locator("iframe").locator(".answer")).to_contain_text(said)
+
+
+def test_an_inventory_from_its_tables_to_its_workbook(visit, cli, tmp_path, monkeypatch):
+    table, settings = write_inputs("inventory", tmp_path)
+    page = visit("Inventory")
+    page.set_input_files("#table", table)
+    for name, path in settings.items():
+        page.set_input_files(f"#inventory_{name}", path)
+        expect(page.locator("#command")).to_contain_text(f"--{name}")
+    run(page)
+    expect(page.frame_locator("iframe").locator(".answer")).to_contain_text("Volume, in all")
+    monkeypatch.chdir(tmp_path)
+    assert cli(*shlex.split(page.inner_text("#command"))[1:])[0] == 0
+    with zipfile.ZipFile(download(page, "#download_all", tmp_path)) as archive:
+        assert archive.read("results.xlsx") == download(page, "#download_workbook", tmp_path).read_bytes()
+        assert archive.read("estimates.csv") == (tmp_path / "out/estimates.csv").read_bytes()
 
 
 def test_rasters_from_upload_to_map(visit, land, tmp_path):

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..fieldbook.book import Fieldbook, open_fieldbook
 from ..jobs.common.model import Model
+from ..jobs.common.result import Fitted
 from ..jobs.common.settings import Predict
 from ..jobs.loading import load
 from ..jobs.map_model import map_model
@@ -68,7 +69,7 @@ def _flag_words(each: Declared, value: Any) -> list[str]:
 @dataclass
 class Finished:
     folder: Path
-    model: Model
+    model: Model | None  # None for a job that fits none
     answer: list[str]
 
 
@@ -142,7 +143,7 @@ class Request:
             if job := JOBS.get(self.task):
                 result = run(job, self._needed("table"), self._given(job.settings))
                 result.save(folder, language=self.language)
-                return Finished(folder, result.model, [])
+                return Finished(folder, result.model if isinstance(result, Fitted) else None, [])
             model = self.model()
             if self.task == "map":
                 map_model(model, folder, self._given(Map, language=self.language))

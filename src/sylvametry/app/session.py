@@ -12,6 +12,7 @@ from shiny import Inputs, Outputs, Session, reactive, render, req, ui
 from starlette.responses import FileResponse
 
 from ..demo.run import write_inputs
+from ..jobs.common.model import Model
 from ..jobs.running import export_file
 from ..settings.declaration import Kind
 from ..text import DataError, say, translate
@@ -239,6 +240,11 @@ def _offer_results(tab: Tab) -> None:
         assert finished is not None  # The buttons are only there once a run has finished.
         return finished
 
+    def fitted() -> Model:
+        model = done().model
+        assert model is not None  # Nor are the model's there without one.
+        return model
+
     def written(name: str, write: Callable[[Path], object]) -> str:
         write(path := tab.new_folder() / name)
         return str(path)
@@ -258,15 +264,19 @@ def _offer_results(tab: Tab) -> None:
     def download_predictions() -> str:
         return str(done().folder / "predictions.csv")
 
+    @render.download_button(filename="results.xlsx")
+    def download_workbook() -> str:
+        return str(done().folder / "results.xlsx")
+
     @render.download_button(filename="model.json")
     def download_model() -> str:
-        return written("model.json", done().model.save)
+        return written("model.json", fitted().save)
 
     @render.download_button
     def download_export() -> str:
         kind = tab.input.format()
         try:
-            return written(f"model{views.EXPORTS[kind]}", lambda path: export_file(done().model, kind, path))
+            return written(f"model{views.EXPORTS[kind]}", lambda path: export_file(fitted(), kind, path))
         except DataError as error:
             why = tab.t(error.text)
             ui.notification_show(why, type="error", duration=None)
@@ -282,7 +292,8 @@ def _try_one(tab: Tab) -> None:
                 return Request("predict", None, "en", {"model": files[0]}).model(), f"trial_{next(tab.numbers)}_"
             except DataError:
                 return None
-        return (finished := tab.done()) and (finished.model, f"trial_{next(tab.numbers)}_")
+        finished = tab.done()
+        return finished and finished.model and (finished.model, f"trial_{next(tab.numbers)}_")
 
     @render.ui
     def trial_form() -> Any:

@@ -76,14 +76,12 @@ def results(done: Finished, report: str, t: Translate) -> Any:
     buttons = [ui.download_button("download_all", t(say("All results")), class_="btn-primary")]
     if (done.folder / "predictions.csv").exists():
         buttons.append(ui.download_button("download_predictions", t(say("Predictions"))))
-    buttons += [
-        ui.download_button("download_model", t(say("Model"))),
-        ui.div(
-            ui.input_select("format", None, {name: t(label) for name, label in labels.items()}, width="130px"),
-            ui.download_button("download_export", t(say("Export"))),
-            class_="export",
-        ),
-    ]
+    if (done.folder / "results.xlsx").exists():
+        buttons.append(ui.download_button("download_workbook", t(say("Workbook"))))
+    if done.model:
+        formats = ui.input_select("format", None, {name: t(label) for name, label in labels.items()}, width="130px")
+        buttons.append(ui.download_button("download_model", t(say("Model"))))
+        buttons.append(ui.div(formats, ui.download_button("download_export", t(say("Export"))), class_="export"))
     shown = (
         ui.tags.iframe(src=report, sandbox="", title=t(say("Results")))
         if (done.folder / "report.html").exists()

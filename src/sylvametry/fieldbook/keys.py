@@ -140,4 +140,5 @@ def in_blocks(codes: np.ndarray) -> bool:
 def median_by(codes: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     """Each code's median of its known values; NaN if it has none."""
     known = (codes >= 0) & np.isfinite(values)
-    return pd.Series(values[known]).groupby(codes[known]).median().reindex(range(count)).to_numpy(float)
+    groups = pd.Categorical.from_codes(codes[known], pd.RangeIndex(count))  # so that pandas need not code them again
+    return pd.Series(values[known]).groupby(groups, observed=False).median().to_numpy(float)

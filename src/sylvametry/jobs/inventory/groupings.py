@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -32,9 +33,16 @@ class Grouping:
         return self.summed(variable.of_trees)
 
     def summed(self, of_trees: np.ndarray) -> csr_array:
-        assert self.tally is not None
+        cell, plots_and_classes = self._cells
         shape = (len(self.domains.of_plots), len(self.labels))
-        return coo_array((of_trees, (self.tally.plot, self.of_trees)), shape=shape).tocsr()
+        return coo_array((np.bincount(cell, of_trees), plots_and_classes), shape=shape).tocsr()
+
+    @cached_property
+    def _cells(self) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray]]:
+        """Each tree's cell of the matrix, and each cell's plot and class. They are sorted once, for all variables."""
+        assert self.tally is not None
+        places, cell = np.unique(self.tally.plot.astype(int) * len(self.labels) + self.of_trees, return_inverse=True)
+        return cell, np.divmod(places, len(self.labels))
 
     def plot_counts(self, sampled: np.ndarray) -> np.ndarray:
         """The sampled plots that lie in each part of the area, or that hold each class of trees."""
