@@ -7,7 +7,7 @@ import numpy as np
 from ..learners import coding
 from ..learners.forms import Additive, Blend, Form, Network, Rescaled
 from ..modelling.outcome import Multiplied
-from .program import Program, Term, interp, pick, weighted
+from .program import Program, Term, at_least, interp, pick, weighted
 
 
 class NotCompact(Exception):
@@ -79,14 +79,9 @@ def _coded(term: coding.Term, x: Any, classes: int) -> list[Any]:
         coded = interp(x, term.knots, term.values)
         return [coded, 0.0] if term.marks_blanks else [coded]
     if isinstance(term, coding.Circle):
-        sloping = _at_least(x, 0)
+        sloping = at_least(x, 0)
         return [sloping * np.sin(x * (np.pi / 180) + turn) for turn in (np.pi / 2, 0)]
     if isinstance(term, coding.Binned):
-        steps = [_at_least(x, edge) for edge in term.edges]
+        steps = [at_least(x, edge) for edge in term.edges]
         return [weighted(np.diff(column), steps, column[0]) for column in term.term.apply(term.classes)]
     return [x]
-
-
-def _at_least(x: Any, edge: float) -> Any:
-    """1 or 0, in the arithmetic that every format has."""
-    return 1 + np.minimum(np.sign(x - edge), 0)

@@ -78,6 +78,11 @@ def clip(x: Any, low: float, high: float) -> Any:
     return np.minimum(x, high) if high < UNBOUNDED else x
 
 
+def at_least(x: Any, edge: float) -> Any:
+    """1 or 0, in the arithmetic that every format has."""
+    return 1 + np.minimum(np.sign(x - edge), 0)
+
+
 def interp(x: Any, knots: np.ndarray, values: np.ndarray) -> Any:
     if not isinstance(x, Term) or len(knots) == 1:
         return float(np.interp(0 if isinstance(x, Term) else x, knots, values))

@@ -23,15 +23,35 @@ def bayesian_ridge(
     prior_variance: np.ndarray,
     prior_strength: float,
 ) -> tuple[np.ndarray, float]:
-    """Coefficients and intercept for a standardised `y`. Columns with the same `penalty` share a variance.
+    """Coefficients and intercept for a standardised `y`, with the penalties of `evidence_ridge`."""
+    centre = np.average(X, axis=0, weights=weight)
+    weighted = (X - centre) * np.sqrt(weight)[:, None]
+    sums = Sums(weighted.T @ weighted, weighted.T @ (np.sqrt(weight) * y), weight @ y**2, len(y) - 1)
+    slopes = evidence_ridge(sums, penalty, prior_variance, prior_strength).slopes
+    return slopes, float(-centre @ slopes)
+
+
+class Sums(NamedTuple):
+    """All that a regression needs of its rows."""
+
+    gram: np.ndarray  # XᵀWX
+    right_side: np.ndarray  # XᵀWy
+    total_squares: float  # yᵀWy
+    rows: int  # less any that centring has used
+
+
+class Ridge(NamedTuple):
+    slopes: np.ndarray
+    variance: np.ndarray  # of each slope, before the data are seen
+    noise: float  # the variance of a row of weight 1
+
+
+def evidence_ridge(sums: Sums, penalty: np.ndarray, prior_variance: np.ndarray, prior_strength: float) -> Ridge:
+    """Ridge regression of a standardised target, in which columns with the same `penalty` share a variance.
 
     Each variance is learned by MacKay's rule, drawn toward `prior_variance` as if by `prior_strength` coefficients.
     """
-    centre = np.average(X, axis=0, weights=weight)
-    weighted = (X - centre) * np.sqrt(weight)[:, None]
-    gram = weighted.T @ weighted
-    right_side = weighted.T @ (np.sqrt(weight) * y)
-    total_squares = weight @ y**2
+    gram, right_side, total_squares, rows = sums
     variance = prior_variance
     noise = STARTING_NOISE
     for _ in range(EVIDENCE_ROUNDS):
@@ -41,8 +61,8 @@ def bayesian_ridge(
         squares = np.bincount(penalty, slopes * slopes)[penalty] + prior_strength * prior_variance
         variance = squares / (np.bincount(penalty, effective)[penalty] + prior_strength)
         residual_squares = total_squares - 2 * slopes @ right_side + slopes @ gram @ slopes
-        noise = max(residual_squares / max(len(y) - 1 - effective.sum(), 1), LEAST_NOISE)
-    return slopes, float(-centre @ slopes)
+        noise = max(residual_squares / max(rows - effective.sum(), 1), LEAST_NOISE)
+    return Ridge(slopes, variance, noise)
 
 
 class LeastSquares(NamedTuple):

@@ -125,11 +125,23 @@ def compare(
     `finish` gives a fold's member the form in which it would be delivered, and it is scored and weighed in that form.
     A member, or one of the `plain` others, takes the blend's place if it is clearly better.
     """
+    return compare_candidates(problem, method, others, _member_candidates(problem, members, finish), estimators, plain)
+
+
+def compare_candidates(
+    problem: Problem,
+    method: str,
+    others: Mapping[str, Candidate],
+    members: Mapping[str, Candidate],
+    estimators: Mapping[str, Any] | None = None,
+    plain: Sequence[str] = (),
+) -> Comparison:
+    """The same, for a job that prepares its own members."""
     estimators = estimators or {}
     check_estimators(estimators, [*others, *members])
     candidates: dict[str, Candidate] = {
         **others,
-        **_member_candidates(problem, members, finish),
+        **members,
         **{name: partial(_users_candidate, estimator, problem) for name, estimator in estimators.items()},
     }
     fitted = cross_fit(candidates, problem.folds, [*members, *others])
