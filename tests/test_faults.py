@@ -13,6 +13,7 @@ import pytest
 
 from sylvametry import fit_height, fit_yield
 from sylvametry.demo import forest
+from sylvametry.jobs.registry import JOBS
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -185,4 +186,4 @@ def test_hostile_text_stays_text(trees, stands, tmp_path):
 def test_demo(process, tmp_path):
     done = process("demo", "--out", tmp_path)
     assert (done.returncode, "simulated" in done.stdout) == (0, True)
-    assert len(list(tmp_path.glob("*/report.html"))) == 5
+    assert len(list(tmp_path.glob("*/report.html"))) == len(JOBS)

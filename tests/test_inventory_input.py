@@ -99,7 +99,7 @@ def test_a_plot_whose_live_tree_has_no_diameter_is_left_out():
         ("Nothing says what area", TREES, {}),
         ("needs plots of fixed area", TREES, {"baf": 4, "area": "9ha", "finite": True}),
         ("`finite` needs `area`", TREES, {"plots": PLOTS, "finite": True}),
-        ("cover 200%", TREES, {"plots": PLOTS, "finite": True, "area": "0.1ha"}),
+        ("cover 150%", TREES, {"plots": PLOTS, "finite": True, "area": "0.1ha"}),
         ("comma may be", TREES, {"plots": PLOTS, "area": "1,250ha"}),
         ("No tree reaches", TREES, {"plots": PLOTS, "min_dbh": 50}),
         ("share from 0.5", TREES, {"plots": PLOTS, "confidence": 95}),
@@ -242,3 +242,96 @@ def test_a_side_table_is_never_overwritten(cli, tmp_path):
     status, _ = cli("inventory", tmp_path / "list.csv", "--plots", tmp_path / "plots.csv", "--out", tmp_path)
     assert status == 2
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "plots.csv"), PLOTS)
+
+
+PRISM = pd.DataFrame({"point": [1, 1, 2, 2, 3, 3], "DBH (in)": [10.0, 14, 12, 20, 16, 18]})
+TALLY = pd.DataFrame(
+    [(plot, dbh, 1 + (plot + dbh) % 3) for plot in range(1, 9) for dbh in range(12, 32, 4)],
+    columns=["plot", "dbh_cm", "count"],
+)
+ACRE = 0.40468564224
+
+
+@pytest.mark.parametrize(("header", "size"), [("Volume (bd ft)", 1), ("Board Feet", 1), ("Volume (MBF)", 1000)])
+def test_board_feet_stay_board_feet(header, size):
+    feet = np.array([40, 120, 80, 330, 190, 250])
+    result = inventory(PRISM.assign(**{header: feet / size}), baf="10ft2/ac", area="100ac", target=header)
+    per_acre = 10 / (np.pi * (PRISM["DBH (in)"] / 24) ** 2) @ feet / 3
+    assert row(result, header)[["unit", "total"]].tolist() == ["bf", pytest.approx(100 * per_acre)]
+    assert "board feet/ac" in repr(result)
+    assert "volume_m3_ha" not in result.plots
+
+
+@pytest.mark.parametrize(
+    ("header", "per_hectare"),
+    [("Volume (bd ft/ac)", 1 / ACRE), ("tons/acre", 1 / ACRE), ("每亩蓄积", 15), ("每亩产量", 15)],
+)
+def test_a_plot_value_is_on_the_area_that_its_header_names(header, per_hectare):
+    result = inventory(pd.DataFrame({"plot": [1, 2, 3], header: [20.0, 30, 40]}), target=header)
+    assert result.estimates["mean"][0] == pytest.approx(30 * per_hectare)
+
+
+def test_a_bare_amount_is_asked_about_where_another_area_is_likely():
+    plots = pd.DataFrame({"plot": [1, 2, 3], "volume": [2000.0, 3000, 4000]})
+    refused("volume=ft3/ac", plots, area="200ac")
+    refused("volume=ft3/ac", plots.assign(TPA=200))
+    refused("per hectare or per plot", plots.rename(columns={"volume": "plot_volume"}), target="plot_volume")
+
+
+@pytest.mark.parametrize("factor", [{"baf": "10ft2/ac"}, {"baf": 10, "units": "baf=ft2/ac"}])
+def test_bare_diameters_beside_a_us_prism_are_asked_about(factor):
+    refused("US units are in use", PRISM.rename(columns={"DBH (in)": "DBH"}), **factor)
+
+
+def test_the_counts_of_a_tally_are_never_passed_over():
+    stems = TALLY["count"].sum() / 8 * 25
+    assert row(inventory(TALLY.rename(columns={"count": "No. stems"}), plot_area="400m2"), "stems")["mean"] == stems
+    unknown = TALLY.rename(columns={"count": "Stück"})
+    refused("count='Stück'", unknown, plot_area="400m2")
+    assert row(inventory(unknown, plot_area="400m2", count="Stück"), "stems")["mean"] == stems
+    refused("0 where there was no tree", TALLY.assign(count=TALLY["count"].replace(3, None)), plot_area="400m2")
+
+
+@pytest.mark.parametrize("mark", [{"remarks": "steep, inaccessible"}, {"备注": "未调查"}, {"why": "access denied"}])
+def test_an_empty_plot_whose_remark_says_that_it_was_not_reached_is_left_out(mark):
+    plots = PLOTS.assign(**{name: [None, None, None, text] for name, text in mark.items()})
+    assert row(inventory(TREES, plots=plots))[["plots", "mean"]].tolist() == pytest.approx([3, 80 / 3])
+
+
+def test_statistics_under_a_table_are_no_plots(tmp_path):
+    (tmp_path / "a.csv").write_text("plot,volume_m3_ha\nNW,100\nSE,120\nSD,170\nMean,130\nSD,36\nCV%,28\n")
+    assert row(inventory(tmp_path / "a.csv"))[["plots", "mean"]].tolist() == pytest.approx([3, 130])
+
+
+def test_one_workbook_holds_every_table(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "cruise.xlsx") as book:
+        TREES.to_excel(book, sheet_name="Trees", index=False)
+        PLOTS.assign(stratum=list("aabb")).to_excel(book, sheet_name="Plots", index=False)
+        STRATA[:2].to_excel(book, sheet_name="Strata", index=False)
+    assert row(inventory(path, plots=path, strata=path)).total == pytest.approx(400)
+
+
+def test_the_stands_of_a_stratum_add_up():
+    stands = pd.DataFrame({"stand": range(4), "stratum": list("aabc"), "area_ha": [4.0, 6, 10, 5]})
+    assert row(inventory(VOLUMES, strata=stands)).total == pytest.approx(row(inventory(VOLUMES, strata=STRATA)).total)
+    refused("more than once", VOLUMES, strata=stands.drop(columns="stand"))
+
+
+def test_slips_that_would_move_the_total_stop_the_run():
+    settings = {"plot_area": "400m2", "target": "none"}
+    refused("leading zeros", TREES.assign(plot=["1", "01", "1", "2", "2", "3", "3", "3"]), **settings)
+    refused("cut", TREES.assign(status=["cut", "leave"] * 4), **settings)
+    refused("cover 240%", TREES, area="0.05ha", **settings)
+    trees = TALLY.drop(columns="count").assign(tree=range(40))
+    refused("row 7 alone", trees.assign(dbh_cm=trees.dbh_cm.mask(trees.index == 7, 80)), **settings)
+
+
+def test_a_ratio_of_trees_gets_its_mean():
+    result = inventory(TREES.assign(crown_ratio=0.4), plot_area="400m2", target="crown_ratio")
+    assert row(result, "crown_ratio")["mean"] == pytest.approx(0.4)
+
+
+def test_a_plot_that_is_left_out_is_counted_once():
+    visits = pd.DataFrame([(plot, year, 100.0 + plot) for plot in range(12) for year in (2010, 2015, 2020)])
+    visits = visits.set_axis(["plot", "year", "volume_m3_ha"], axis=1).query("plot > 1 or year < 2020")
+    assert "another visit: 2 (0, 1)" in repr(inventory(visits))

@@ -1,6 +1,7 @@
 """A field table with its headers understood: each column's role and unit."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from .vocabulary import header, recognise, roles, words
 Names = str | Sequence[str] | None
 DATE_ORDERS = ("day-first", "month-first", "year-first")
 METRIC_LENGTHS = ("mm", "cm", "dm", "m")
+_CLASS_LIMITS = re.compile(r"[\d.,]+ ?[-–~～] ?[\d.,]+")
 SURE_MARKS = 3  # of a convention's headers. One or two may have been borrowed for a metric table.
 
 
@@ -169,6 +171,8 @@ class Fieldbook:
         if not self.holds_numbers(name):
             row = int(column.typos.argmax())
             message = "Column {name!r} should hold numbers, but row {row} has {value!r}."
+            if _CLASS_LIMITS.fullmatch(column.cell(row)):
+                message = "Column {name!r} should hold numbers, but row {row} has {value!r}. Give a class's midpoint."
             raise DataError(
                 say(message, name=name, row=int(self.table.lines[row]), value=column.cell(row)[:LONGEST_NAME])
             )
@@ -211,8 +215,13 @@ class Fieldbook:
         return beside(self.table.as_values(self.with_role(*roles("identifiers"))), self.added)
 
 
-def open_fieldbook(source: Source, reading: Reading | None = None, wanted: Iterable[Any] = ()) -> Fieldbook:
-    """Read a file, or take a DataFrame. `wanted` holds the roles and names that tell its sheet and its header."""
+def open_fieldbook(
+    source: Source, reading: Reading | None = None, wanted: Iterable[Any] = (), unwanted: Container[str] = ()
+) -> Fieldbook:
+    """Read a file, or take a DataFrame. `wanted` holds the roles and names that tell its sheet and its header.
+
+    A sheet with any of the `unwanted` roles is taken only if every sheet has one.
+    """
     sought = {str(name) for name in wanted if name}
     stems = {header(name).stem for name in sought}
 
@@ -228,6 +237,7 @@ def open_fieldbook(source: Source, reading: Reading | None = None, wanted: Itera
 
     hints = Hints(
         relevance=relevance,
+        is_other_table=lambda row: any((header(cell).role or "") in unwanted for cell in row),
         is_identifier=is_identifier,
         names_subject=lambda name: header(name).role in ("tree", "stem", "species"),
         is_measurement=is_measurement,

@@ -25,8 +25,15 @@ LARGEST_EXPANSION = 250
 SMALLEST_US_FACTOR = 5
 OFTEN_REPEATED = 0.3  # of a plot's rows. Counts are, and the numbers of trees with second stems are not.
 DENSE = 80  # m²/ha; few surveys have a typical plot above this
-_PER_ACRE = re.compile(r"acre|(^|[^a-z])(ac|tpa)([^a-z]|$)")
-_PER_HECTARE = re.compile(r"hectare|(^|[^a-z])(ha|tph|sph|hm2)([^a-z]|$)")
+FEW_BLANK_COUNTS = 0.05  # of the rows, which were overlooked rather than left blank on purpose
+# A tally by diameter class has at most so many classes. With so many rows, single trees would share some of them.
+MOST_CLASSES = 40
+FEWEST_TALLY_ROWS = 30
+_PER_AREA = {
+    "/ac": re.compile(r"acre|(^|[^a-z])(ac|tpa)([^a-z]|$)"),
+    "/ha": re.compile(r"hectare|公顷|(^|[^a-z])(ha|tph|sph|hm2)([^a-z]|$)"),
+    "/mu": re.compile(r"亩"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,10 +119,10 @@ def _measures(unit: str | None) -> str | None:
     return unit and quantity(unit)
 
 
-def _area_in_header(book: Fieldbook, name: str) -> str | None:
-    """`/ha` or `/ac`, wherever in a header it stands."""
+def area_in_header(book: Fieldbook, name: str) -> str | None:
+    """`/ha`, `/ac` or `/mu`, wherever in a header it stands."""
     words = tidy(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
-    in_words = "/ac" if _PER_ACRE.search(words) else "/ha" if _PER_HECTARE.search(words) else None
+    in_words = next((unit for unit, pattern in _PER_AREA.items() if pattern.search(words)), None)
     return per_area(book.units[name]) if book.units[name] else in_words  # type: ignore[arg-type]
 
 
@@ -126,7 +133,7 @@ def _expansion_column(sources: _Sources) -> str | None:
     if sources.settings.expansion is not None or book.with_role("baf"):
         return None
     for name in book.columns:
-        unit = _area_in_header(book, name)
+        unit = area_in_header(book, name)
         is_density = book.role(name) == "stems" or (
             book.role(name) is None and re.match("tp[ah]|exp|trees?", key(name))
         )
@@ -145,13 +152,13 @@ def _is_of_trees(sources: _Sources, name: str) -> bool:
     if share_split(visits.codes, codes) > 0.5:
         return True
     # Plots of one size share their factor, while no two stands have the same total.
-    is_small = convert(np.nanmedian(values), _area_in_header(book, name), "/ha") <= LARGEST_EXPANSION
+    is_small = convert(np.nanmedian(values), area_in_header(book, name), "/ha") <= LARGEST_EXPANSION
     return bool(is_small and 2 * (codes.max() + 1) <= visits.count and not book.with_role("plot_area"))
 
 
 def _per_hectare(sources: _Sources, name: str) -> np.ndarray:
     book = sources.book
-    unit = _area_in_header(book, name)
+    unit = area_in_header(book, name)
     if unit is None and sources.in_inches:
         message = (
             "Column {name!r} says how many trees a row stands for, but not on what area. Pass {acre} if it is per "
@@ -182,7 +189,43 @@ def _counts(sources: _Sources, expansion: str | None) -> tuple[str | None, np.nd
         message = "Column {name!r} counts trees, but row {rows} is below zero."
         raise DataError(say(message, name=name, rows=book.account.row_numbers(values < 0)))
     book.account.chose(say("trees in a row"), name)
-    return name, np.where(np.isnan(values) & ~book[name].typos, 1, values)  # A row with no count is one tree.
+    is_blank = np.isnan(values) & ~book[name].typos
+    if book.role(name) != "counted" and (values == 1).any():
+        _question_blank_counts(book, name, is_blank & np.isfinite(sources.dbh))
+    return name, np.where(is_blank, 1, values)
+
+
+def _question_blank_counts(book: Fieldbook, name: str, is_blank: np.ndarray) -> None:
+    """Where single trees are written as 1, a blank may be a class of a tally sheet that had none."""
+    if is_blank.sum() > max(FEW_BLANK_COUNTS * len(book), 1):
+        message = (
+            "Column {name!r} has 1 for some trees, and is blank in {count:,} rows ({rows}). Fill those in: 0 where "
+            "there was no tree, and 1 where there was one."
+        )
+        raise DataError(say(message, name=name, count=int(is_blank.sum()), rows=book.account.row_numbers(is_blank)))
+    book.account.note(is_blank, say("{name} is blank, and is taken as one tree", name=name))
+
+
+def question_unnamed_counts(
+    book: Fieldbook, settings: TreeReading, visits: Visits, dbh: np.ndarray, species: str | None
+) -> None:
+    """A list with one row to each plot, species and diameter class is a tally, and its counts must be somewhere."""
+    rows = np.isfinite(dbh)
+    classes, limits = pd.factorize(dbh)
+    if settings.count or book.with_role("tree") or len(limits) > MOST_CLASSES or rows.sum() < FEWEST_TALLY_ROWS:
+        return
+    kinds = [book[species].labels.codes] if species else []
+    if 2 * len(limits) > rows.sum() or repeated(visits.codes, *kinds, classes).any():
+        return
+    sources = _Sources(book, settings, visits, dbh, in_inches=False)
+    for name in book.columns:
+        is_unknown = book.role(name) in (None, "row") and not book.units[name] and name not in visits.key.columns
+        if is_unknown and _holds_counts(sources, name) and (book[name].numbers() == 1).any():
+            message = (
+                "Each diameter has one row to a plot, as in a tally by classes. Pass {@count:{name}} if that column "
+                "counts the trees, or {@count:none} if each row is one tree."
+            )
+            raise DataError(say(message, name=name))
 
 
 def _holds_counts(sources: _Sources, name: str) -> bool:

@@ -38,16 +38,18 @@ class PlotList:
         plot = find_plots(trees, given, "plot" if settings.plot else "group", TreeNumbers.find(trees, settings.tree))
         if not plot:
             raise DataError(say("{@plots} needs a column of plots in the tree list. Name it with {@plot}."))
-        book = open_fieldbook(source, Reading(decimal=settings.decimal, dates=settings.dates), ["plot", *plot.columns])
+        reading = Reading(decimal=settings.decimal, dates=settings.dates)
+        book = open_fieldbook(source, reading, ["plot", *plot.columns], unwanted=("dbh", "girth"))
         key = _unique_key(book, trees, {name: _counterpart(book, trees, name) for name in plot.columns}, plot)
         listed_key = Key.of(book, list(key.values()))
         tree_key = Key.of(trees, list(key))
         places = listed_key.labels.categories.get_indexer(tree_key.labels.categories)
         if (places < 0).any():
             rows = first_rows(tree_key.codes)[places < 0]
-            message = "{count:,} plots have trees, but are not in the table of {@plots}: {names}."
+            message = "{count:,} plots have trees, but are not in the table of {@plots}: {names}. It has {found}."
             names = listed(plot_names(trees, list(key), np.sort(rows)[: PLOTS_NAMED + 1]), PLOTS_NAMED)
-            raise DataError(say(message, count=len(rows), names=names))
+            found = plot_names(book, list(key.values()), np.arange(len(book))[: PLOTS_NAMED + 1])
+            raise DataError(say(message, count=len(rows), names=names, found=listed(found, PLOTS_NAMED)))
         matched = cls(book=book, key=key, of_trees=per_row(first_rows(listed_key.codes)[places], tree_key.codes, -1))
         matched._check_agreement(trees)
         return matched

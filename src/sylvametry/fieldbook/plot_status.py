@@ -5,7 +5,7 @@ import numpy as np
 from ..tables.words import label, split_names
 from ..text import DataError, Text, listed, say
 from .book import Fieldbook
-from .status_words import State, meanings, state_of
+from .status_words import State, meanings, speaks_of, state_of
 from .vocabulary import header_codes, word_form, words
 
 
@@ -53,3 +53,14 @@ def _says_unmeasured(book: Fieldbook, name: str, value: str) -> bool | None:
     if word_form(text) in words("measured_plot"):
         return False
     return state_of(text, True) == State.UNSAMPLED if meanings(text) else None
+
+
+def remarked_unmeasured(book: Fieldbook, is_bare: np.ndarray) -> dict[Text, np.ndarray]:
+    """Those of the plots with nothing on them whose remarks, or some unknown column, say that they were not reached."""
+    found = {}
+    for name in book.columns if is_bare.any() else []:
+        if book.role(name) in (None, "remarks") and not book[name].numeric:
+            said = is_bare & book[name].where(lambda text: speaks_of("unsampled", text), exact=True)
+            if said.any():
+                found[say("{name!r} says that they were not measured", name=name)] = said
+    return found

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from ..settings.tables import TreeReading
-from ..tables.units import convert
+from ..tables.units import convert, unit_named
 from ..text import DataError, Setting, Text, say, sentences
 from .areas import parse_area
 from .book import Fieldbook
@@ -18,7 +18,7 @@ FEWEST_TREES, MOST_TREES = 5, 5000  # from which the typical tree is judged
 # Each pair of units, with how much rarer it is than the usual ones. The scale is that of `Typical.oddness`.
 RARITY = {("cm", "m"): 0, ("in", "ft"): 0, ("mm", "dm"): 0, ("mm", "m"): 0.5, ("cm", "dm"): 1, ("mm", "cm"): 1}
 RARE, CONTRADICTS = 2.5, 1.5  # for any other pair, and for each unit that the table stated otherwise
-US_UNITS = ("in", "ft", "ac", "/ac", "ft2", "ft2/ac")
+US_UNITS = ("in", "ft", "ac", "/ac", "ft2", "ft2/ac", "ft3", "ft3/ac", "bf", "mbf", "bf/ac", "mbf/ac")
 AS_LIKELY = 2  # Readings this close to the best are offered too.
 
 
@@ -113,7 +113,9 @@ class Sizes:
         """Beside feet or acres, a size with no unit may well be in inches or feet."""
         units = self.book.units
         area = parse_area(str(self.settings.plot_area))
-        found = [unit for unit in (*units.values(), area and area.unit) if unit in US_UNITS]
+        of_prism = unit_named(str(self.settings.baf).lstrip("0123456789., "))
+        stated = (*units.values(), *self.book.unit_pairs.values(), area and area.unit, of_prism)
+        found = [unit for unit in stated if unit in US_UNITS]
         bare = [name for name in (self.dbh_column, self.height_column) if name and not units[name]]
         if not (found and bare):
             return

@@ -27,6 +27,8 @@ def legend_of(book: Fieldbook, name: str) -> Legend:
     worded = {value: state_of(value, role not in (None, "remarks")) for value in values}
     legend = {value: state for value, state in worded.items() if state is not None}
     legend |= {code: STATES[state] for code, state in header_codes(name).items() if code in values}
+    if not words("marking").isdisjoint(values):
+        legend.pop("cut", None)
     if role == "top":
         return {value: State.BROKEN for value, state in legend.items() if state >= State.BROKEN}
     if role in YES_NO:

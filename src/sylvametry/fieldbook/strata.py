@@ -14,7 +14,7 @@ from ..tables.table import Source
 from ..tables.units import convert, quantity, unit_named
 from ..text import DataError, listed, say
 from .book import Fieldbook, open_fieldbook
-from .keys import Key, median_by, per_row
+from .keys import Key, median_by, per_row, repeated
 
 ROUNDING = 0.01  # of an area or a share that was typed more than once, or to add up to a whole
 
@@ -81,7 +81,9 @@ def _from_columns(book: Fieldbook, key: Key, drawn: np.ndarray, named: str | Non
 
 
 def _from_table(book: Fieldbook, named: str | None, source: Source, reading: Reading) -> Strata:
-    listing = open_fieldbook(source, reading, wanted=["stratum", "stratum_area", "area", named])
+    listing = open_fieldbook(
+        source, reading, wanted=["stratum", "stratum_area", "area", named], unwanted=("dbh", "girth")
+    )
     sizes = listing.with_role("stratum_area", "area") or [name for name in listing.columns if _is_area(listing, name)]
     if not sizes:
         raise _unusable(listing)
@@ -89,8 +91,12 @@ def _from_table(book: Fieldbook, named: str | None, source: Source, reading: Rea
     labels = theirs.labels
     areas = pd.Series(listing.numbers(sizes[0]), np.asarray(labels, object))[labels.codes >= 0]
     if areas.index.has_duplicates:
-        twice = areas.index[areas.index.duplicated()].unique()
-        raise DataError(say("{@strata} lists stratum {names} more than once.", names=listed(twice)))
+        stands = listing.with_role("stand", "region")
+        if not stands or repeated(Key.of(listing, stands).codes, labels.codes).any():
+            twice = np.array(theirs.spellings(), object)[np.unique(labels.codes[repeated(labels.codes)])]
+            raise DataError(say("{@strata} lists stratum {names} more than once.", names=listed(twice)))
+        book.account.remark(say("Each stratum's area is the sum of those of its stands."))
+        areas = areas.groupby(level=0).sum(skipna=False)
     return Strata(key=key, areas=_by_code(key, areas, theirs), unit=listing.units[sizes[0]] or unit_named(sizes[0]))
 
 

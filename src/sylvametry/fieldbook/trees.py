@@ -8,7 +8,7 @@ from ..settings.tables import TreeReading
 from ..text import DataError, say
 from . import odd_plots
 from .book import Fieldbook
-from .expansion import Expansion, read_expansion
+from .expansion import Expansion, question_unnamed_counts, read_expansion
 from .gaps import Gaps, Record, add_unmeasured
 from .keys import Key
 from .measurements import find_sizes, question_second_stems, sound_trees, usable_sizes, with_broken_tops
@@ -82,6 +82,8 @@ def read_trees(
     live = (states <= State.BROKEN) & ~copies
     live &= True if expansion.count is None else expansion.count != 0
     if trained is None and expansion.per_ha is not None:
+        if expansion.count is None and expansion.expansion_column is None:
+            question_unnamed_counts(book, settings, visits, dbh, species)
         expansion = _checked_sums(replace(tallied, visits=visits, dbh=dbh), placing, sizes, expansion, live, gaps)
         if settings.status is None and not status.column and not (states > State.BROKEN).any():
             book.account.remark(say("No column says which trees are dead, so all count as live. See {@status}."))

@@ -108,6 +108,8 @@ def header(name: str) -> Header:
         if role == "count" and unit:
             role = "stems"
         return Header(stem, unit or _by_key("implied_units").get(stem), role, rank)
+    if (whole := unit_named(text)) and quantity(whole).startswith("lumber"):  # `Board feet` is no length.
+        return Header(key(text), whole, None, 0)
     # `plot_a` is not a time, nor `check_in` a length: a short unit needs a known role or brackets.
     plain = [r for r in readings if r[1] and (r[1] not in ("years", "in", "t") or text[-1] in ")]")]
     return Header(*(plain or readings)[0], None, 0)
@@ -120,6 +122,11 @@ def is_special(name: str, kind: str) -> bool:
 def mentions(name: str, kind: str) -> bool:
     """Whether a word of this kind stands anywhere in a header."""
     return any(word in key(name) for word in words(kind))
+
+
+def has_word(name: str, kind: str) -> bool:
+    """The same, as a whole word: `crown_ratio` has `ratio`, and `regeneration` has not."""
+    return not words(kind).isdisjoint(map(key, _BREAK.split(tidy(name))))
 
 
 def usual_unit(role: str | None) -> str | None:

@@ -30,6 +30,7 @@ SAMPLE_BYTES = 2_000_000
 MOSTLY_DISTINCT = 0.9  # of a column's cells
 
 Relevance = Callable[[list[str]], float]  # how well a row serves as the header
+HeaderTest = Callable[[list[str]], bool]
 
 
 @dataclass
@@ -52,7 +53,7 @@ class _Sheet(NamedTuple):
     header: list[str]
 
 
-def read_grid(path: Path, relevance: Relevance, encoding: str | None, sheet: str | None) -> Grid:
+def read_grid(path: Path, relevance: Relevance, is_other: HeaderTest, encoding: str | None, sheet: str | None) -> Grid:
     if not path.is_file():
         raise DataError(say("There is no file at {path}.", path=str(path)))
     limits.within(path.stat().st_size, limits.FILE_BYTES, say("bytes in the file"))
@@ -62,7 +63,7 @@ def read_grid(path: Path, relevance: Relevance, encoding: str | None, sheet: str
     if suffix in WORKBOOKS | {".parquet"}:
         refuse_setting("encoding", encoding)
     if suffix in WORKBOOKS:
-        return _workbook(path, relevance, sheet)
+        return _workbook(path, relevance, is_other, sheet)
     if suffix in VECTORS:
         return _vector(path, encoding, sheet)
     if suffix == ".parquet":
@@ -199,7 +200,7 @@ def _quickest_type(sample: list[list[str]], column: int) -> str:
     return "category" if len(set(cells)) <= MOSTLY_DISTINCT * len(cells) else "object"
 
 
-def _workbook(path: Path, relevance: Relevance, sheet: str | None) -> Grid:
+def _workbook(path: Path, relevance: Relevance, is_other: HeaderTest, sheet: str | None) -> Grid:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -207,7 +208,7 @@ def _workbook(path: Path, relevance: Relevance, sheet: str | None) -> Grid:
             _check_unpacked_size(path)
         with CalamineWorkbook.from_path(path) as book:
             has_merged_cells = path.suffix.lower() in (".xlsx", ".xlsm", ".xls")
-            chosen = _choose_sheet(book, sheet, relevance, has_merged_cells)
+            chosen = _choose_sheet(book, sheet, relevance, is_other, has_merged_cells)
             limits.within(len(chosen.header), limits.COLUMNS, say("columns"))
             body = _sheet_body(chosen)
             remarks = [say("Read sheet {sheet!r}.", sheet=chosen.name)] if len(book.sheet_names) > 1 else []
@@ -216,7 +217,9 @@ def _workbook(path: Path, relevance: Relevance, sheet: str | None) -> Grid:
     return Grid(chosen.header, body, _spreadsheet_lines(chosen.header_row, len(body)), remarks=remarks)
 
 
-def _choose_sheet(book: Any, given: str | None, relevance: Relevance, has_merged_cells: bool) -> _Sheet:
+def _choose_sheet(
+    book: Any, given: str | None, relevance: Relevance, is_other: HeaderTest, has_merged_cells: bool
+) -> _Sheet:
     """The sheet that was named, or else the one whose header serves best."""
     if given is not None and given not in book.sheet_names:
         message = "{@sheet}: there is no {sheet!r}; found {found}."
@@ -230,6 +233,7 @@ def _choose_sheet(book: Any, given: str | None, relevance: Relevance, has_merged
             sheets.append(_Sheet(name=name, page=page, header_row=top, header=rows[top]))
     if not sheets:
         raise DataError(say("The table is empty, or has no row of column names."))
+    sheets = [sheet for sheet in sheets if not is_other(sheet.header)] or sheets
     highest = max(relevance(sheet.header) for sheet in sheets)
     best = [sheet for sheet in sheets if relevance(sheet.header) == highest]
     if len(best) > 1:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .cells import Column
 from .units import unit_named
-from .words import MISSING, WORDS, tidy
+from .words import MISSING, WORDS, key, tidy
 
 HEADER_SEARCH = 60  # rows
 LEAST_HEADER_FILL = 0.6  # of the usual row's cells; a title has fewer
@@ -16,6 +16,7 @@ MOST_TOTALS = 3  # rows. In a column of words, more with that label are a class.
 LONGEST_NAME = 12  # characters. A longer text alone in its row is a remark.
 _NUMBER = re.compile(r"[-+]?[\d.,]+$")
 _TOTAL = re.compile(rf"({'|'.join(WORDS['totals'])})( ?[:(].*)?$")
+_STATISTICS = frozenset(map(key, WORDS["statistics"]))
 
 
 def find_header(rows: list[list[str]], relevance: Callable[[list[str]], float]) -> int | None:
@@ -67,12 +68,24 @@ def other_rows(
         first &= column.holds("")
     for name in subjects:
         aside |= columns[name].where(_labels_a_total, exact=True)
+    aside |= _statistics_at_foot(parts[:LABEL_COLUMNS], aside, filled == 0)
     if len(parts) > 2:
         start = parts[0]
         remark = (filled == 1) & start.where(_reads_as_remark, exact=True)
         last = np.flatnonzero(filled > 1).max(initial=-1)
         aside |= remark & ((np.arange(len(aside)) > last) | start.where(lambda text: text.startswith("#"), exact=True))
     return np.asarray(filled == 0), aside
+
+
+def _statistics_at_foot(labels: list[Column], is_total: np.ndarray, is_empty: np.ndarray) -> np.ndarray:
+    """Rows such as `SD` and `CV%`, where they end the table together with a total."""
+    is_statistic = np.zeros(len(is_total), bool)
+    if is_total.any():
+        for column in labels:
+            is_statistic |= column.where(lambda text: key(text) in _STATISTICS, exact=True)
+    last_data = np.flatnonzero(~(is_statistic | is_total | is_empty)).max(initial=-1)
+    is_foot = np.arange(len(is_total)) > last_data
+    return is_statistic & is_foot & (np.cumsum(is_total & is_foot) > 0)
 
 
 def _reads_as_remark(text: str) -> bool:

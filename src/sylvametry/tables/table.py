@@ -26,6 +26,7 @@ class Hints:
     """What the caller knows of headers, which helps to find a table within a sheet."""
 
     relevance: Relevance = lambda row: 0
+    is_other_table: Callable[[list[str]], bool] = lambda row: False  # by its header, in a workbook with several
     is_identifier: Callable[[str], bool] = lambda name: False  # so a cell that says "total" is none of its values
     names_subject: Callable[[str], bool] = lambda name: False  # of each row, so a group's total is labelled there
     is_measurement: Callable[[str], bool] = lambda name: False  # so its cells may be typed with a unit
@@ -137,7 +138,8 @@ def read_table(source: Source, reading: Reading | None = None, hints: Hints | No
     if not isinstance(source, str | os.PathLike):
         raise DataError(say("A table is a DataFrame or a file's path, not {kind}.", kind=type(source).__name__))
     path = Path(source)
-    return Table(read_grid(path, hints.relevance, reading.encoding, reading.sheet), reading.decimal, hints, path)
+    grid = read_grid(path, hints.relevance, hints.is_other_table, reading.encoding, reading.sheet)
+    return Table(grid, reading.decimal, hints, path)
 
 
 def matching(name: str, names: Iterable[str], forms: Iterable[Callable[[str], str]] = NAME_FORMS) -> list[str]:

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from ...fieldbook.book import Fieldbook
-from ...fieldbook.keys import Key, repeated
+from ...fieldbook.keys import Key, repeated, share_split
 from ...fieldbook.occasions import Occasion, choose_occasion
 from ...fieldbook.plot_list import PlotList, TreePlots
-from ...fieldbook.plot_status import unmeasured_plots
+from ...fieldbook.plot_status import remarked_unmeasured, unmeasured_plots
 from ...fieldbook.plots import find_plots, nested, plot_names
 from ...fieldbook.trees import TreeList, read_trees
 from ...fieldbook.vocabulary import roles
@@ -24,6 +24,7 @@ OF_TREE_LISTS = [
     *(name for name in names_of(TreeReading) if name not in [*names_of(Visiting), "plot_area", "status"]),
     *("plots", "equations", "min_dbh", "class_width", "dominant_rule"),
 ]
+US_AMOUNTS = ("ft3/ac", "ft2/ac", "ft3", "/ac", "bf", "mbf", "bf/ac", "mbf/ac")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +52,7 @@ class Cruise:
     def is_in_inches(self) -> bool:
         if self.trees:
             return self.trees.columns.dbh_unit == "in"
-        return any(unit in ("ft3/ac", "ft2/ac", "ft3") for unit in self.book.units.values())
+        return any(unit in US_AMOUNTS for unit in self.book.units.values())
 
     def is_of_plots(self, column: str) -> bool:
         """Whether a column describes the plots. Of two by one name, the tree list's is meant."""
@@ -85,10 +86,20 @@ class Cruise:
 
 
 def read_cruise(book: Fieldbook, settings: InventorySettings) -> Cruise:
-    if _is_tree_list(book, settings):
-        return _from_trees(book, settings)
-    refuse_unless(False, settings, OF_TREE_LISTS, say("a tree list, with a column of diameters ({@dbh})"))
-    return _from_plots(book, settings)
+    is_tree_list = _is_tree_list(book, settings)
+    refuse_unless(is_tree_list, settings, OF_TREE_LISTS, say("a tree list, with a column of diameters ({@dbh})"))
+    cruise = _from_trees(book, settings) if is_tree_list else _from_plots(book, settings)
+    _question_leading_zeros(cruise)
+    return cruise
+
+
+def _question_leading_zeros(cruise: Cruise) -> None:
+    """One plot that is typed as 03 and as 3 would count twice, each time with some of its trees."""
+    names = cruise.plot.labels.categories
+    bare = names.str.replace(r"(?<![\d.])0+(?=\d)", "", regex=True)
+    if cruise.trees and bare.has_duplicates:
+        message = "Plots {names} differ only by leading zeros. Write one plot in one way, or rename different ones."
+        raise DataError(say(message, names=listed(names[bare.duplicated(keep=False)])))
 
 
 def _is_tree_list(book: Fieldbook, settings: InventorySettings) -> bool:
@@ -120,6 +131,7 @@ def _from_trees(book: Fieldbook, settings: InventorySettings) -> Cruise:
             "with {@plot}, or pass {@plot:none} if the table is one plot."
         )
         raise DataError(say(message))
+    _remark_on_subplots(trees)
     tree_plots = TreePlots.of(trees, listing, settings)
     plots = tree_plots.book
     plot = Key.of(plots, trees.visits.plot.columns)
@@ -135,12 +147,23 @@ def _from_trees(book: Fieldbook, settings: InventorySettings) -> Cruise:
     return replace(cruise, occasion=_occasion_of_trees(cruise, trees, tree_plots, settings))
 
 
+def _remark_on_subplots(trees: TreeList) -> None:
+    book = trees.book
+    for name in book.with_role("subplot", "point")[:1] if trees.plot_hectares is not None else []:
+        if name not in trees.visits.key.columns and share_split(trees.visits.codes, book[name].labels.codes):
+            message = (
+                "The area is taken to be that of a whole plot. If it is that of each {name!r}, pass {@plot:{both}}."
+            )
+            book.account.remark(say(message, name=name, both=",".join([*trees.visits.plot.columns, name])))
+
+
 def _unmeasured(trees: TreeList, tree_plots: TreePlots, settings: InventorySettings) -> dict[Text, np.ndarray]:
     """The plots that the tree list cannot sum, and those that a status says were not measured."""
     count = len(tree_plots.book)
     blanked = {reason: np.pad(visits, (0, count - len(visits))) for reason, visits in trees.gaps.blanked.items()}
     has_trees = np.bincount(trees.visits.codes[trees.live & (trees.dbh > 0)], minlength=count) > 0
-    return blanked | unmeasured_plots(tree_plots.book, None, settings.unmeasured, has_trees)
+    stated = unmeasured_plots(tree_plots.book, None, settings.unmeasured, has_trees)
+    return blanked | stated | remarked_unmeasured(tree_plots.book, ~has_trees)
 
 
 def _occasion_of_trees(cruise: Cruise, trees: TreeList, tree_plots: TreePlots, settings: InventorySettings) -> Occasion:
@@ -168,8 +191,10 @@ def _from_plots(book: Fieldbook, settings: InventorySettings) -> Cruise:
             plot = nested(book, [*plot.columns, part], [], True)
     book.account.chose(say("plot"), plot.columns)
     unmeasured = unmeasured_plots(book, settings.status, settings.unmeasured, None)
+    values = np.array([book.numbers(name) for name in _value_columns(book, settings)])
+    unmeasured |= remarked_unmeasured(book, ~np.nan_to_num(values).any(axis=0))
     cruise = Cruise(book=book, plots=book, plot=plot, occasion=Occasion.whole(len(book)), unmeasured=unmeasured)
-    has_value = np.logical_or.reduce([np.isfinite(book.numbers(name)) for name in _value_columns(book, settings)])
+    has_value = np.isfinite(values).any(axis=0)
     occasion = choose_occasion(book, plot, Key.of(book, plot.columns), cruise.measured & has_value, settings)
     again = repeated(np.where(occasion.rows, plot.codes, -1))
     if again.any() and not book.is_none(settings.visit):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ...fieldbook.keys import repeated
 from ...text import Text, say
 from .classes import stratum_split
 from .cruise import Cruise
@@ -104,8 +105,16 @@ def _strata(cruise: Cruise, lead: Estimation) -> pd.DataFrame | None:
 
 
 def _left_out(cruise: Cruise, estimations: list[Estimation]) -> dict[Text, np.ndarray]:
-    reasons = {why: which & cruise.occasion.rows for why, which in cruise.unmeasured.items()}
-    reasons[say("they were measured only at another visit")] = cruise.occasion.missed
+    """One row of each plot that is not in the sample, under the first reason that holds for it."""
+    plot = cruise.plot.codes_or_own
+    is_told = np.isin(plot, plot[cruise.measured])
+    whys = {why: which & cruise.occasion.rows for why, which in cruise.unmeasured.items()}
+    whys[say("they were measured only at another visit")] = cruise.occasion.missed
+    reasons = {}
+    for why, which in whys.items():
+        own = which & ~is_told
+        reasons[why] = own & ~repeated(np.where(own, plot, -1))
+        is_told |= np.isin(plot, plot[own])
     for quantity in [each.quantity for each in estimations]:
         for variable in filter(None, [quantity.numerator, quantity.denominator]):
             why = say("they have no {name}, which alone leaves them out", name=variable.name)

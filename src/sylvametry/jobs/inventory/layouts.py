@@ -44,6 +44,7 @@ def whole_area(result: "InventoryResult") -> pd.DataFrame:
     columns = [
         (say("Variable"), [name_of(each.name) for each in quantities]),
         (say("Mean"), rows["mean"] * to_mean),
+        ("±", rows["mean"].abs() * rows.error_pct / 100 * to_mean),
         (say("Unit"), [unit.symbol for unit in means]),
     ]
     if has_total.any():

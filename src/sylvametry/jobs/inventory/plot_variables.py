@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...fieldbook.areas import read_plot_areas
+from ...fieldbook.areas import parse_area, read_plot_areas
 from ...fieldbook.book import Fieldbook
-from ...fieldbook.vocabulary import roles
+from ...fieldbook.vocabulary import mentions, roles
 from ...text import DataError, say
 from ..common.choose_columns import read_targets
 from .cruise import Cruise
@@ -13,6 +13,7 @@ from .variables import SHARE, Measured, Variable, in_usual_unit
 
 LARGEST_SHARE = 1.1  # An inventory may raise its shares a little, to make up for ground that it could not reach.
 SMALL_VOLUME = 20  # A typical volume under this is as likely to be per plot as per hectare.
+OTHER_AREAS = {"ac": {"volume": "ft3/ac", "basal_area": "ft2/ac"}, "mu": {"volume": "m3/mu"}}  # with usual units
 
 
 def plot_variable(cruise: Cruise, column: str, name: str, settings: InventorySettings) -> Variable:
@@ -42,14 +43,32 @@ def _is_per_area(cruise: Cruise, column: str, measured: Measured, settings: Inve
         return measured.is_per_area
     if settings.per:
         return settings.per == "ha"
+    _question_other_areas(cruise, column, settings)
     values = measured.values[measured.values > 0]
     is_small = cruise.plots.role(column) in roles("yield_targets") and len(values) and np.median(values) < SMALL_VOLUME
-    if is_small or settings.plot_area or cruise.plots.with_role("plot_area", "plot_radius"):
+    if (
+        is_small
+        or mentions(column, "of_one_plot")
+        or settings.plot_area
+        or cruise.plots.with_role("plot_area", "plot_radius")
+    ):
         message = "{name!r} gives no unit, and may be per hectare or per plot. Say which with {@per:ha} or {@per:plot}."
         raise DataError(say(message, name=column))
     message = "{name!r} gives no unit, and is taken to be per hectare. If it is not, see {@per}."
     cruise.plots.account.remark(say(message, name=column))
     return True
+
+
+def _question_other_areas(cruise: Cruise, column: str, settings: InventorySettings) -> None:
+    """Beside acres or mu, a bare amount is as likely to be on those as on a hectare."""
+    book = cruise.plots
+    area = parse_area(str(settings.area))
+    stated = [unit.rpartition("/")[2] for unit in (*book.units.values(), area and area.unit) if unit]
+    for own, usual in OTHER_AREAS.items():
+        if own in stated:
+            message = "{name!r} gives no unit, and {area} is in use. Give its unit, as in {advice}; or see {@per}."
+            advice = book.units_advice({column: usual.get(book.role(column) or "", f"/{own}")})
+            raise DataError(say(message, name=column, area=own, advice=advice))
 
 
 def _per_hectare(cruise: Cruise, column: str, values: np.ndarray, settings: InventorySettings) -> np.ndarray:

@@ -7,8 +7,9 @@ import numpy as np
 from ...fieldbook.book import Fieldbook
 from ...fieldbook.vocabulary import header
 from ...tables.table import no_column
+from ...tables.units import quantity
 from ...tables.words import key, split_names
-from ...text import DataError, say
+from ...text import DataError, listed, say
 from ..common.wild_rows import lone_targets
 from .cruise import Cruise, plot_targets
 from .plot_variables import plot_variable
@@ -17,6 +18,9 @@ from .tree_variables import TreeVariables
 from .variables import USUAL_UNITS, Quantity, Variable
 
 CHECKED_FOR_SLIPS = ("basal_area", "volume", "biomass")  # One plot of saplings may well have the most stems by far.
+# A tree is in doubt if it holds this share of all the basal area, and this many times as much as any other tree.
+GIANT_SHARE = 0.05
+GIANT_FACTOR = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,14 +51,18 @@ def choose_quantities(cruise: Cruise, trees: TreeVariables | None, settings: Inv
     else:
         named = plot_targets(cruise.book, settings)
         usual = []
+        _remark_on_other_columns(cruise, named, settings)
     asked = [finder.need(name, "target") for name in named]
     variables = {each.name: each for each in [*usual, *asked]}
     quantities = {name: finder.quantity(each) for name, each in variables.items()}
     ratios = [finder.ratio(text) for text in split_names(settings.ratio)]
     if not settings.keep_wild:
         _question_slips(cruise, list(variables.values()))
+        if trees:
+            _question_giant(trees, variables["basal_area"])
     amounts = [each.name for each in asked if each.is_amount]
-    order = ["volume", *(amounts if settings.target else []), "biomass", "basal_area", *quantities]
+    lumber = [name for name, each in variables.items() if each.unit == "bf"]
+    order = ["volume", *(amounts if settings.target else []), *lumber, "biomass", "basal_area", *quantities]
     lead = next(quantities[name] for name in order if name in quantities)
     return Quantities(all=[*quantities.values(), *ratios], lead=lead, variables=variables)
 
@@ -107,7 +115,9 @@ class _Finder:
         is_of_plots = self.cruise.is_of_plots(column)
         role = (self.cruise.plots if is_of_plots else self.cruise.book).role(column)
         taken = [each.name for each in self.found.values()]
-        name = role if role in USUAL_UNITS and role not in taken else column
+        unit = (self.cruise.plots if is_of_plots else self.cruise.book).units[column]
+        is_lumber = unit is not None and quantity(unit).startswith("lumber")
+        name = role if role in USUAL_UNITS and role not in taken and not is_lumber else column
         if name in taken:
             name = f"{column}_column"
         if trees is None or is_of_plots:
@@ -163,3 +173,25 @@ def _question_slips(cruise: Cruise, variables: list[Variable]) -> None:
             raise DataError(
                 say(message, names=cruise.names(wild), value=values[wild].max(), unit=variable.unit, next=most)
             )
+
+
+def _question_giant(trees: TreeVariables, basal_area: Variable) -> None:
+    assert basal_area.of_trees is not None
+    single = basal_area.of_trees / (1 if trees.trees.count is None else trees.trees.count[trees.tally.rows])
+    if len(single) < 1 / GIANT_SHARE:
+        return
+    second, first = np.argpartition(single, -2)[-2:]
+    share = single[first] / basal_area.of_trees.sum()
+    if share > GIANT_SHARE and single[first] > GIANT_FACTOR * single[second]:
+        message = (
+            "The tree in row {rows} alone has {share:.0%} of all the basal area. Correct its diameter or, if that is "
+            "right, pass {@keep_wild}."
+        )
+        raise DataError(say(message, rows=trees.trees.book.account.row_numbers(trees.tally.rows[[first]]), share=share))
+
+
+def _remark_on_other_columns(cruise: Cruise, named: list[str], settings: InventorySettings) -> None:
+    book = cruise.book
+    others = [name for name in book.columns if name not in named and not book.role(name) and book[name].numeric]
+    if others and settings.target is None:
+        book.account.remark(say("Not estimated: {names}. Name any with {@target}.", names=listed(others, 20)))

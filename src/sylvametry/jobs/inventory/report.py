@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 # What a page has room for. The workbook has the rest.
 MOST_ROWS = 60
+FEW_CLASSES = 15  # up to which every variable has its table
 SPECIES_ACROSS = 9
 SPECIES_STACKED = 6
 STRATA_DRAWN = 25
@@ -79,7 +80,10 @@ def _by_split(result: "InventoryResult", name: str) -> Section:
     others = [each for each in result.details.splits if each != name]
     rows = result.estimates[(result.estimates[others] == ALL).all(axis=1)]
     titles = {"species": say("By species"), "dbh_class": say("By diameter class")}
-    return Section(titles.get(name, say("By {name}", name=name)), _listings(layouts.by_class(result, rows, [name])))
+    blocks: list[Any] = _listings(layouts.by_class(result, rows, [name]))
+    if rows[name].nunique() > FEW_CLASSES and len(blocks) > 1:
+        blocks = [blocks[0], say("results.xlsx has the other variables by these classes.")]
+    return Section(titles.get(name, say("By {name}", name=name)), blocks)
 
 
 def _by_stratum(result: "InventoryResult") -> list[Any]:

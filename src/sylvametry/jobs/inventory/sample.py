@@ -51,6 +51,9 @@ def read_sample(cruise: Cruise, measured: np.ndarray, settings: InventorySetting
     plain = replace(design, weights=design.weights / design.weights.sum())
     hectares = _hectares(cruise, stated, settings)
 
+    if hectares:
+        _refuse_small_area(cruise, measured, hectares)
+
     design = plain
     if settings.post_stratified:
         if not stated.are_areas_known:
@@ -111,7 +114,10 @@ def _hectares(cruise: Cruise, stated: StatedDesign, settings: InventorySettings)
     if given and stated.hectares and abs(given - stated.hectares) > AREAS_AGREE * given:
         message = "{@area} is {given:,.6g} ha, but the table's own areas add up to {own:,.6g} ha. Correct one of them."
         raise DataError(say(message, given=given, own=stated.hectares))
-    if not (given or stated.hectares) and stated.are_areas_known:
+    if stated.strata and (column := stated.strata.area_column) and not (given or stated.hectares):
+        message = "{name!r} gives no unit, so it serves as shares. For totals, give its unit, as in {advice}."
+        cruise.plots.account.remark(say(message, name=column, advice=cruise.plots.units_advice({column: "ha"})))
+    elif not (given or stated.hectares) and stated.are_areas_known:
         message = (
             "The strata's areas give no unit, so they serve as shares. For totals, head them area_ha or give {@area}."
         )
@@ -119,14 +125,25 @@ def _hectares(cruise: Cruise, stated: StatedDesign, settings: InventorySettings)
     return given or stated.hectares
 
 
+def _refuse_small_area(cruise: Cruise, measured: np.ndarray, hectares: float) -> None:
+    trees = cruise.trees
+    if trees and trees.plot_hectares is not None:
+        covered = np.nansum(median_by(trees.visits.codes, trees.plot_hectares, len(measured))[measured])
+        _refuse_overfull(covered / hectares)
+
+
+def _refuse_overfull(share: float) -> None:
+    if share > 1 + AREAS_AGREE:
+        message = "The plots cover {share:.0%} of the area that they sample. Check the units of both areas."
+        raise DataError(say(message, share=share))
+
+
 def _fractions(cruise: Cruise, design: Design, hectares: float | None, settings: InventorySettings) -> np.ndarray:
     """The share of each stratum's area that its plots cover."""
     if hectares is None:
         raise DataError(say("{setting} needs {other}.", setting=Setting("finite"), other=Setting("area")))
     fractions = design.stratum_sums(_plot_hectares(cruise, settings)) / (hectares * design.stratum_sums(design.weights))
-    if fractions.max() > 1 + AREAS_AGREE:
-        message = "The plots cover {share:.0%} of the area that they sample. Check the units of both areas."
-        raise DataError(say(message, share=fractions.max()))
+    _refuse_overfull(fractions.max())
     return np.minimum(fractions, 1)
 
 

@@ -192,4 +192,6 @@ def _warnings(result: "InventoryResult") -> list[Text]:
     elif freedom < FEW_DEGREES:
         message = "The interval has only {count:.0f} degrees of freedom, so its width is itself unsure."
         warnings.append(say(message, count=freedom))
+        if design.clusters:
+            warnings.append(say("If the plots were drawn one by one, and not as clusters, name them with {@group}."))
     return warnings

@@ -17,7 +17,7 @@ NAMES = {
 }
 SPLIT_NAMES = {"species": say("Species"), "dbh_class": say("Diameter class"), "stratum": say("Stratum")}
 US_UNITS = {"m3": "ft3", "m2": "ft2", "ha": "ac", "cm": "in", "m": "ft"}
-SYMBOLS = {"m3": "m³", "m2": "m²", "ft3": "ft³", "ft2": "ft²", TREES: say("trees")}
+SYMBOLS = {"m3": "m³", "m2": "m²", "ft3": "ft³", "ft2": "ft²", "bf": say("board feet"), TREES: say("trees")}
 DIGITS = 4  # significant. No sample of plots gives more.
 
 

@@ -116,10 +116,10 @@ class TreeVariables:
             raise DataError(say("{name!r} is below zero in row {rows}.", name=column, rows=negative))
         if measured.is_per_area and self.trees.per_ha is not None:  # Each tree's value has been expanded already.
             values = np.divide(values, self.trees.per_ha, out=np.zeros(len(values)), where=self.trees.per_ha > 0)
-        if role == "volume":
+        if role == "volume" and measured.unit == "m3":
             self._check_volumes(column, values[rows])
         book.account.chose(say("tree volume") if name == "volume" else say("target"), column, book.units[column])
-        unit = measured.unit if book.units[column] else ""
+        unit = measured.unit if book.units[column] or measured.is_per_area else ""
         return replace(self._summed(name, unit, values[rows], is_amount=measured.is_amount), of_rows=values)
 
     def gaps_in(self, column: str) -> np.ndarray:

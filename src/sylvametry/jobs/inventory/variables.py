@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...fieldbook.book import Fieldbook
-from ...tables.units import UNITS, convert, quantity
+from ...fieldbook.expansion import area_in_header
+from ...fieldbook.vocabulary import has_word
+from ...tables.units import convert, quantity
 
 TREES = "trees"  # the unit of a count of stems
 SHARE = "ha"  # of a plot's share in some kind of land, whose total is that land's area
@@ -24,12 +26,12 @@ LEVEL_ROLES = (
     "slope",
 )  # have a mean, but no total
 # What adds up over an area, by what its unit measures, and the unit that it is given in.
-PER_PLOT = {"volume": "m3", "mass": "t", "area": "m2"}
+PER_PLOT = {"volume": "m3", "mass": "t", "area": "m2", "lumber": "bf"}
 PER_AREA = {
     "volume per area": ("m3/ha", "m3"),
     "mass per area": ("t/ha", "t"),
     "basal area": ("m2/ha", "m2"),
-    "count per area": ("/ha", TREES),
+    "lumber per area": ("bf/ha", "bf"),
 }
 
 
@@ -81,15 +83,20 @@ class Measured(NamedTuple):
 def in_usual_unit(book: Fieldbook, name: str, values: np.ndarray) -> Measured:
     unit = book.units[name]
     role = book.role(name) or ""
-    if unit is None:
-        return Measured(values, USUAL_UNITS.get(role, ""), None, is_amount=role not in LEVEL_ROLES)
-    measures = quantity(unit)
+    measures = quantity(unit) if unit else None
+    # In `snags_ha` or `tons/acre`, the header gives no more than the area that it is counted on.
+    if unit in (None, "ha", "ac", "mu") or measures == "count per area":
+        counted_on = None if role in LEVEL_ROLES else area_in_header(book, name)
+        if counted_on is None:
+            is_level = role in LEVEL_ROLES or (not role and has_word(name, "level"))
+            return Measured(values, USUAL_UNITS.get(role, ""), None, is_amount=not is_level)
+        is_metric = counted_on != "/ac" or role == "stems"
+        return Measured(convert(values, counted_on, "/ha"), USUAL_UNITS.get(role, "") if is_metric else "", True)
     if measures in PER_AREA:
         per_hectare, total = PER_AREA[measures]
         return Measured(convert(values, unit, per_hectare), total, True)
-    if unit in ("ha", "ac", "mu"):  # As in `snags_ha`, the area is what it is counted on.
-        return Measured(values / UNITS[unit]["size"], USUAL_UNITS.get(role, ""), True)
     if measures in PER_PLOT:
         return Measured(convert(values, unit, PER_PLOT[measures]), PER_PLOT[measures], False)
+    assert unit is not None
     metric = {"in": "cm", "ft": "m"}.get(unit, unit)
     return Measured(convert(values, unit, metric), metric, None, is_amount=False)
