@@ -159,7 +159,7 @@ def test_strata_are_settled_by_a_tick(visit, land, tmp_path):
     expect(page.locator("#command")).to_contain_text("--dem")
     page.set_input_files("#table", tmp_path / "plots.csv")
     expect(page.locator("#volume_strata_message")).to_contain_text("nothing gives their areas")
-    page.check("#volume_strata_word")
+    page.check("#volume_strata_words input")
     expect(page.locator("#command")).to_contain_text("--strata proportional")
     expect(page.locator("#volume_strata_message")).to_be_empty()
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from .jobs import height, site, stand_yield, volume, wood
+from .jobs import height, site, stand_yield, stem, volume, wood
 from .jobs import inventory as inventory_job
 from .jobs.common.model import Model
 from .jobs.common.result import Result
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .jobs.inventory.result import InventoryResult
     from .jobs.site.result import SiteResult
     from .jobs.stand_yield.result import YieldResult
+    from .jobs.stem.result import StemResult
     from .jobs.volume.result import VolumeResult
     from .jobs.wood.result import WoodResult
 
@@ -33,6 +34,7 @@ __all__ = [
     "export_model",
     "fit_height",
     "fit_site",
+    "fit_stem",
     "fit_volume",
     "fit_wood",
     "fit_yield",
@@ -79,10 +81,16 @@ def inventory(table: Source, settings: inventory_job.InventorySettings) -> "Inve
     return run(inventory_job.JOB, table, settings)
 
 
+@takes(stem.StemSettings)
+def fit_stem(table: Source, settings: stem.StemSettings) -> "StemResult":
+    """Fit equations of volume or mass to felled trees, or to their sections. `table` is a DataFrame or a file."""
+    return run(stem.JOB, table, settings)
+
+
 @takes(Summing)
 def plot_summary(table: Source, settings: Summing) -> pd.DataFrame:
     """Sum a tree list to plots as `fit_height` does, but fit nothing. What needs an unmeasured height is blank."""
-    from .jobs.common.plot_table import summarise_alone
+    from .jobs.plot_summary import summarise_alone
 
     return summarise_alone(table, settings)
 

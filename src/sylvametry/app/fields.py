@@ -9,7 +9,7 @@ from ..settings.imagery import Map
 from ..text import Text, say
 
 TABLES = ".csv,.tsv,.txt,.gz,.xlsx,.xls,.xlsm,.ods,.dbf,.parquet,.gpkg,.geojson,.shp,.shx,.prj,.cpg"
-FILE_KINDS = (Kind.FILE, Kind.FILES)
+FILE_KINDS = (Kind.FILE, Kind.FILES, Kind.SOURCES)
 
 
 @dataclass(frozen=True, kw_only=True)

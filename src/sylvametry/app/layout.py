@@ -41,8 +41,9 @@ def page(request: Request) -> Any:
         automatic = t(say("automatic"))
         if each.kind in FILE_KINDS:
             widget = upload(name, label)
-            if each.word:
-                widget = ui.div(widget, ui.input_checkbox(f"{name}_word", t(each.word[1])))
+            if each.words:
+                choices = {word: t(text) for word, text in each.words.items()}
+                widget = ui.div(widget, ui.input_checkbox_group(f"{name}_words", None, choices, width="100%"))
         elif each.kind is Kind.FLAG:
             widget = ui.input_checkbox(name, label)
         elif each.kind is Kind.COLUMNS:

@@ -59,7 +59,9 @@ def _flag_words(each: Declared, value: Any) -> list[str]:
     flag = as_flag(Setting(each.name))
     if each.kind is Kind.FLAG:
         return [flag]
-    values = value if each.kind is Kind.FILES else [",".join(value) if each.kind is Kind.COLUMNS else value]
+    values = (
+        value if each.kind in (Kind.FILES, Kind.SOURCES) else [",".join(value) if each.kind is Kind.COLUMNS else value]
+    )
     words = []
     for text in map(_typed, values):
         words += [f"{flag}={text}"] if text.startswith("-") else [flag, text]

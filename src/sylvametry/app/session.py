@@ -63,8 +63,8 @@ class Tab:
             except DataError as error:
                 value = None
                 fault = error
-            if each.word and self.input[f"{name}_word"]():
-                value = [Path(each.word[0])]
+            if ticked := [Path(word) for word in each.words if word in self.input[f"{name}_words"]()]:
+                value = ticked if each.kind is Kind.FILE else [*(value or []), *ticked]
             if value is not None:
                 request.settings[each.name] = value[0] if each.kind is Kind.FILE else value
         return request, fault

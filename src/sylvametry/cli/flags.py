@@ -15,6 +15,7 @@ TYPES: dict[Kind, Any] = {
     Kind.NUMBER: float | None,
     Kind.WORDS: list[str] | None,
     Kind.FILES: list[str] | None,
+    Kind.SOURCES: list[str] | None,
 }
 MAIN = Group("Settings", sort_key=1)
 MORE = Group("More settings", sort_key=2)
@@ -33,7 +34,8 @@ def _annotation(each: Declared, is_main: bool) -> Any:
     """Choices are checked by the settings themselves, which give the same message to every front end."""
     choices = f" One of: {', '.join(each.choices)}" if each.choices else ""
     repeated = " Repeat the flag for more." if each.kind is Kind.FILES else ""
-    parameter = Parameter(help=each.help + choices + repeated, group=MAIN if is_main else MORE)
+    group = MAIN if is_main else MORE
+    parameter = Parameter(help=each.help + choices + repeated, group=group, consume_multiple=each.kind is Kind.SOURCES)
     return Annotated[TYPES.get(each.kind, str | None), parameter]
 
 

@@ -13,12 +13,14 @@ from ..jobs.running import run
 from ..tables.outputs import staged_folder
 from ..tables.write import write_table
 from ..text import Text, say
-from . import forest, landscape, wood
+from . import forest, landscape, stems, wood
 from .estate import EQUATIONS, Estate
 
 COMMON_AGE = 30  # years, at which the simulated site index is known
 PLOTS_PER_STRATUM = 20
 HEIGHTS_PER_PLOT = 4
+FELLED_STANDS = 40
+FELLED_PER_STAND = 6
 SIDE_TABLES = {name: f"simulated_{name}.csv" for name in ("plots", "strata", "equations")}
 Check = Callable[[Any], Text]  # sets a job's result against the truth
 
@@ -69,6 +71,12 @@ def _wood(table: Path) -> Check:
     return check
 
 
+def _stems(table: Path) -> Check:
+    trees = stems.with_volumes(Estate.simulate())
+    write_table(stems.felled(trees, FELLED_STANDS, FELLED_PER_STAND, np.random.default_rng(0)), table)
+    return lambda result: _rmse(result.predictions, "volume_m3_predicted", "true_mean_volume_m3")
+
+
 def _estate(table: Path) -> Check:
     estate = Estate.simulate()
     rng = np.random.default_rng(0)
@@ -86,6 +94,7 @@ EXAMPLES = {
     "yield": Example(simulate=_yields),
     "volume": Example(simulate=_landscape, files={"scene": "scene", "dem": "dem.tif", "zones": "districts.geojson"}),
     "wood": Example(simulate=_wood),
+    "stem": Example(simulate=_stems),
     "inventory": Example(simulate=_estate, files=SIDE_TABLES),
 }
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..settings.tables import TreeReading
+from ..settings.tables import Sizing
 from ..tables.units import checked_unit, convert
 from ..text import DataError, Setting, Text, listed, say
 from . import odd_plots
@@ -19,7 +19,7 @@ from .visits import Visits
 WHOLE_STEM = 0.999  # of the total height; a standing length under this is a broken tree's
 
 
-def find_sizes(book: Fieldbook, settings: TreeReading, needs_height: bool) -> Sizes:
+def find_sizes(book: Fieldbook, settings: Sizing, needs_height: bool) -> Sizes:
     if settings.dbh and settings.girth:
         raise DataError(say("Give {@dbh} or {@girth}, not both."))
     girth = None if settings.dbh else book.find(settings.girth, "girth", "girth")

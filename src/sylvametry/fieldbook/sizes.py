@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from ..settings.tables import TreeReading
+from ..settings.tables import Sizing
 from ..tables.units import convert, unit_named
 from ..text import DataError, Setting, Text, say, sentences
 from .areas import parse_area
@@ -55,7 +55,7 @@ class Sizes:
     """Diameters and heights as they were typed, but for girths, which are divided by π."""
 
     book: Fieldbook
-    settings: TreeReading
+    settings: Sizing
     dbh_column: str
     is_girth: bool
     height_column: str | None
@@ -112,8 +112,8 @@ class Sizes:
     def _question_us_units(self, now: Typical) -> None:
         """Beside feet or acres, a size with no unit may well be in inches or feet."""
         units = self.book.units
-        area = parse_area(str(self.settings.plot_area))
-        of_prism = unit_named(str(self.settings.baf).lstrip("0123456789., "))
+        area = parse_area(str(getattr(self.settings, "plot_area", None)))
+        of_prism = unit_named(str(getattr(self.settings, "baf", None)).lstrip("0123456789., "))
         stated = (*units.values(), *self.book.unit_pairs.values(), area and area.unit, of_prism)
         found = [unit for unit in stated if unit in US_UNITS]
         bare = [name for name in (self.dbh_column, self.height_column) if name and not units[name]]

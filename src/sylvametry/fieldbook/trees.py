@@ -84,7 +84,9 @@ def read_trees(
     if trained is None and expansion.per_ha is not None:
         if expansion.count is None and expansion.expansion_column is None:
             question_unnamed_counts(book, settings, visits, dbh, species)
-        expansion = _checked_sums(replace(tallied, visits=visits, dbh=dbh), placing, sizes, expansion, live, gaps)
+        expansion = _checked_sums(
+            replace(tallied, visits=visits, dbh=dbh), placing, sizes, settings, expansion, live, gaps
+        )
         if settings.status is None and not status.column and not (states > State.BROKEN).any():
             book.account.remark(say("No column says which trees are dead, so all count as live. See {@status}."))
     record = Record(
@@ -104,7 +106,7 @@ def read_trees(
     in_top_class = marked(book, "crown_class", "dominant", "dominant_class")
     return TreeList(
         book=book,
-        columns=_columns(sizes, species, visits, status, expansion, trained),
+        columns=_columns(sizes, settings, species, visits, status, expansion, trained),
         visits=visits,
         held_out=placing.held_out,
         dbh=dbh,
@@ -123,10 +125,16 @@ def read_trees(
 
 
 def _checked_sums(
-    tallied: Tallied, placing: Placing, sizes: Sizes, expansion: Expansion, live: np.ndarray, gaps: Gaps
+    tallied: Tallied,
+    placing: Placing,
+    sizes: Sizes,
+    settings: TreeReading,
+    expansion: Expansion,
+    live: np.ndarray,
+    gaps: Gaps,
 ) -> Expansion:
     """The expansion, once the sums that it gives are known to be those of whole, single plots."""
-    book, settings = sizes.book, sizes.settings
+    book = sizes.book
     if (unplaced := live & np.isfinite(tallied.dbh) & (tallied.visits.codes < 0)).any():
         message = (
             "Row {rows} has no {plot}, and the rows around it do not show it, so some plot's sums would lack those "
@@ -152,9 +160,15 @@ def _checked_sums(
 
 
 def _columns(
-    sizes: Sizes, species: str | None, visits: Visits, status: Status, expansion: Expansion, trained: TreeColumns | None
+    sizes: Sizes,
+    settings: TreeReading,
+    species: str | None,
+    visits: Visits,
+    status: Status,
+    expansion: Expansion,
+    trained: TreeColumns | None,
 ) -> TreeColumns:
-    book, settings = sizes.book, sizes.settings
+    book = sizes.book
     return TreeColumns(
         dbh=sizes.dbh_column,
         dbh_unit=sizes.dbh_unit,

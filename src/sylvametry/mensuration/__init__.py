@@ -1,6 +1,15 @@
 """Pure forestry on numbers, arrays and Series. Each function gives its units and its source."""
 
-from . import diameter_classes, growth_curves, height_curves, plots, remeasurements, site_curves, site_networks
+from . import (
+    diameter_classes,
+    growth_curves,
+    height_curves,
+    plots,
+    remeasurements,
+    sections,
+    site_curves,
+    site_networks,
+)
 
 __all__ = [
     "diameter_classes",
@@ -8,6 +17,7 @@ __all__ = [
     "height_curves",
     "plots",
     "remeasurements",
+    "sections",
     "site_curves",
     "site_networks",
 ]

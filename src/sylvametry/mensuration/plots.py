@@ -20,13 +20,6 @@ NEGLIGIBLE_SHARE = 1e-4
 Weight = np.ndarray | float  # one for each tree, or one for all
 
 
-def stem_volume(
-    dbh: np.ndarray, height: np.ndarray, a: np.ndarray | float, b: np.ndarray | float, c: np.ndarray | float
-) -> np.ndarray:
-    """Each tree's volume [m³] from diameter [cm] and height [m]: a·D^b·H^c, after Schumacher and Hall (1933)."""
-    return a * dbh**b * height**c
-
-
 @by_position
 def plot_total(plot: np.ndarray, values: np.ndarray | float, plots: int, weight: Weight) -> np.ndarray:
     """The sum of a tree attribute, such as volume [m³/ha from m³]. It is NaN if any tree's is."""

@@ -6,6 +6,8 @@ HEADINGS = {
     "age": say("Age"),
     "class": say("Class"),
     "coefficient": say("Coefficient"),
+    "clustered_standard_error": say("The same, by whole groups"),
+    "correction": say("Correction"),
     "count": say("Rows"),
     "draws": say("Draws"),
     "factor": say("Factor"),
@@ -82,6 +84,7 @@ HEADINGS = {
     "test_mae": say("MAE, test"),
     "test_r2": say("R², test"),
     "test_rmse": say("RMSE, test"),
+    "trees": say("Trees"),
     "verdict": say("Against the delivered model"),
     "weight": say("Weight in the blend"),
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from enum import Enum, auto
 from numbers import Integral, Real
 from os import PathLike
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, ForwardRef, Literal, Union, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, ForwardRef, Literal, Protocol, Union, get_args, get_origin
 
 from ..text import DataError, Setting, Text, one_of, say
 
@@ -27,7 +27,13 @@ class Kind(Enum):
     COLUMNS = auto()
     FILE = auto()
     FILES = auto()
+    SOURCES = auto()  # files or names, of which one flag may have several
     OBJECT = auto()  # It can be given only in Python.
+
+
+class FittedModel(Protocol):
+    job: str
+    method: str
 
 
 # The types that Python takes. Wherever one allows a list or a mapping, it also allows the command line's text.
@@ -42,6 +48,7 @@ ColumnOrAmount = str | float | None
 File = Annotated[AnyPath | None, Kind.FILE]
 Files = Annotated[AnyPath | Sequence[AnyPath] | None, Kind.FILES]
 SideTable = Annotated[Union[AnyPath, "DataFrame", None], Kind.FILE]
+Sources = Annotated[Union[AnyPath, "DataFrame", FittedModel, Sequence[Any], None], Kind.SOURCES]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +58,7 @@ class Description:
     hint: str
     least: float | None
     choices: Mapping[str, str]
-    word: tuple[str, Text] | None
+    words: Mapping[str, Text]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,14 +82,14 @@ def setting(
     hint: str = "",
     least: float | None = None,
     choices: Mapping[str, str] | None = None,
-    word: tuple[str, Text] | None = None,
+    words: Mapping[str, Text] | None = None,
 ) -> Any:
     """Declare a field of `Settings`.
 
-    `hint` is the page's example. `choices` gives values their labels there. `word` is a value that may stand in for a
-    file, with the label of its tick box.
+    `hint` is the page's example. `choices` gives values their labels there. `words` may stand in for a
+    file, each with the label of its tick box.
     """
-    described = Description(label=label, help=help, hint=hint, least=least, choices=choices or {}, word=word)
+    described = Description(label=label, help=help, hint=hint, least=least, choices=choices or {}, words=words or {})
     return field(default=default, metadata={Description: described})
 
 

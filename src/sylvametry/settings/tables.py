@@ -54,10 +54,22 @@ class Visiting(Grouping):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TreeReading(Visiting):
+class Sizing(Grouping):
+    """Which columns give a tree's size and species."""
+
     dbh: Column = setting(say("Diameter"), "Column of diameters at breast height.")
     height: Column = setting(say("Height"), "Column of heights, blank where none was measured.")
     species: Column = setting(say("Species"), "Column of species.")
+    girth: Column = setting(
+        say("Girth, in place of diameter"), "Column of girths at breast height, in place of diameters."
+    )
+    # The page has a picker of units over each column.
+    dbh_unit: str | None = setting(None, "Unit of diameter or girth: cm, mm, in.")
+    height_unit: str | None = setting(None, "Unit of height: m, dm, ft.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TreeReading(Sizing, Visiting):
     plot_area: ColumnOrAmount = setting(
         say("Plot area"), "Column of plot areas, or one area, such as 400m2, 0.04ha, 20x20 or 1/10ac.", hint="400m2"
     )
@@ -83,13 +95,7 @@ class TreeReading(Visiting):
     live: Words = setting(
         say("Status values that mean live"), "Values in that column that mean live. Any others are then dead."
     )
-    girth: Column = setting(
-        say("Girth, in place of diameter"), "Column of girths at breast height, in place of diameters."
-    )
     dominant_height: Column = setting(say("Dominant height"), "Column of the plot's dominant height.")
-    # The page has a picker of units over each column.
-    dbh_unit: str | None = setting(None, "Unit of diameter or girth: cm, mm, in.")
-    height_unit: str | None = setting(None, "Unit of height: m, dm, ft.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +110,7 @@ class Sampling(Visiting):
         say("Strata and their areas"),
         "Table of the strata and their areas, or their polygons; or proportional, if each has plots in proportion to "
         "its area.",
-        word=(PROPORTIONAL, say("Each stratum has plots in proportion to its area")),
+        words={PROPORTIONAL: say("Each stratum has plots in proportion to its area")},
     )
     strata_layer: str | None = setting(
         say("Layer of the strata"), "The strata's layer, in a GeoPackage that has several."

@@ -16,6 +16,7 @@ MOST_TOTALS = 3  # rows. In a column of words, more with that label are a class.
 LONGEST_NAME = 12  # characters. A longer text alone in its row is a remark.
 _NUMBER = re.compile(r"[-+]?[\d.,]+$")
 _TOTAL = re.compile(rf"({'|'.join(WORDS['totals'])})( ?[:(].*)?$")
+_UNIT_HEADERS = ("unit", "units", "unidade", "单位")
 _STATISTICS = frozenset(map(key, WORDS["statistics"]))
 
 
@@ -37,12 +38,13 @@ def find_header(rows: list[list[str]], relevance: Callable[[list[str]], float]) 
     return best if relevance(rows[best]) > 1 else max(wordy[:5], key=lambda i: (min(len(filled[i]), usual), -i))
 
 
-def unit_row(cells: list[str]) -> list[str | None] | None:
+def unit_row(header: list[str], cells: list[str]) -> list[str | None] | None:
     """The units that a row under the header gives, or None if it is a row of data."""
     texts = [tidy(cell) for cell in cells]
     units = [unit_named(text) for text in texts]
     filled = [text for text in texts if text not in MISSING]
-    known = sum(unit is not None for unit in units)
+    # Under a header such as `dbh_unit`, a unit is data.
+    known = sum(bool(unit) and not key(name).endswith(_UNIT_HEADERS) for name, unit in zip(header, units, strict=True))
     return units if known and 3 * known >= len(filled) and not any(map(_NUMBER.match, filled)) else None
 
 

@@ -74,7 +74,7 @@ class Table:
         subjects = [name for name in self.columns if hints.names_subject(name)]
         empty, aside = layout.other_rows(self.columns, given, hints.is_identifier, subjects)
         first = int(np.argmin(empty))
-        if units := layout.unit_row([column.cell(first) for column in self.columns.values()]):
+        if units := layout.unit_row(given, [column.cell(first) for column in self.columns.values()]):
             self.units |= {name: unit for name, unit in zip(self.columns, units, strict=True) if unit}
             self.remarks.append(say("Row {row} gives units.", row=int(self.lines[first])))
             empty[first] = True

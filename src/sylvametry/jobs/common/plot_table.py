@@ -8,19 +8,18 @@ import pandas as pd
 
 from ...fieldbook.account import note_column
 from ...fieldbook.ages import AGE, dated_ages
-from ...fieldbook.book import open_fieldbook
 from ...fieldbook.dimensions import basal_area
 from ...fieldbook.keys import median_by
 from ...fieldbook.stand_columns import plot_columns
-from ...fieldbook.trees import TreeList, read_trees
+from ...fieldbook.trees import TreeList
 from ...fieldbook.vocabulary import roles
 from ...mensuration import plots
 from ...settings.tables import TreeReading
-from ...tables.table import Source, beside
+from ...tables.table import beside
 from ...tables.units import convert
 from ...text import DataError, Setting, Text, say
-from .settings import Summing
-from .tree_volumes import tree_volumes
+
+VOLUME = "volume_m3"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,19 +34,9 @@ def tree_list_columns(settings: TreeReading) -> list[str | None]:
     return [*roles("tree_list"), settings.dbh, settings.girth, settings.height]
 
 
-def summarise_alone(table: Source, settings: Summing) -> pd.DataFrame:
-    """The table of plots from the measured heights alone. What there is to say of it is in `attrs["notes"]`."""
-    book = open_fieldbook(table, settings, tree_list_columns(settings))
-    trees = read_trees(book, settings, for_curve=False)
-    check_dominant_rule(trees, settings.dominant_rule)
-    book.name_all_typos()
-    height = convert(trees.height, trees.columns.height_unit, "m")
-    volumes = tree_volumes(trees, height, settings.volume_equations)
-    summed = plot_table(trees, height, volumes.values, settings.dominant_rule)
-    account = book.account
-    notes = [*volumes.warnings, *summed.warnings, *account.remarks, *summed.remarks, *account.note_lines()]
-    summed.table.attrs["notes"] = notes
-    return summed.table
+def amount_column(name: str, unit: str) -> str:
+    """Its name for one tree, as in `volume_m3`."""
+    return name if not unit or name.endswith(f"_{unit}") else f"{name}_{unit}"
 
 
 def check_dominant_rule(trees: TreeList, rule: str) -> None:
@@ -58,12 +47,12 @@ def check_dominant_rule(trees: TreeList, rule: str) -> None:
         raise DataError(say("{@dominant_rule:marked} needs trees that a status or a crown class marks as dominant."))
 
 
-def plot_table(trees: TreeList, height: np.ndarray, volume: np.ndarray | None, rule: str) -> PlotTable:
-    """Sums and means over each visit's live trees, from each row's height [m] and volume [m³].
+def plot_table(trees: TreeList, height: np.ndarray, amounts: dict[str, np.ndarray], rule: str) -> PlotTable:
+    """Sums and means over each visit's live trees, from each row's height [m] and amounts, such as `volume_m3`.
 
-    Whatever needs a height or a volume that is NaN is blank.
+    Whatever needs a height or an amount that is NaN is blank.
     """
-    live = _LiveTrees.of(trees, height, volume)
+    live = _LiveTrees.of(trees, height, amounts)
     gaps = trees.gaps
     leaders = np.where(gaps.no_means, -1, _leading_species(live))
     dominant = _dominant_height(live, rule, leaders)
@@ -72,7 +61,7 @@ def plot_table(trees: TreeList, height: np.ndarray, volume: np.ndarray | None, r
         **_blanked(_densities(live), gaps.no_sums),
         **_blanked(_mean_sizes(live, dominant, trees), gaps.no_means),
         **_species_columns(live, leaders, trees),
-        **_blanked(_volume(live), gaps.no_sums),
+        **_blanked(_amounts(live), gaps.no_sums),
     }
     notes = gaps.notes()
     if (wants_heights := _wants_heights(live, dominant, rule) & ~gaps.no_means).any():
@@ -96,7 +85,7 @@ class _LiveTrees:
     visits: int
     dbh: np.ndarray  # cm
     height: np.ndarray  # m. A broken tree has the height that it was measured at.
-    volume: np.ndarray | None  # m³
+    amounts: dict[str, np.ndarray]
     species: np.ndarray
     has_sound_height: np.ndarray
     is_marked: np.ndarray  # as dominant
@@ -106,7 +95,7 @@ class _LiveTrees:
     weight: np.ndarray  # in a mean: the same, with the plot's usual one where the row has none
 
     @classmethod
-    def of(cls, trees: TreeList, height: np.ndarray, volume: np.ndarray | None) -> "_LiveTrees":
+    def of(cls, trees: TreeList, height: np.ndarray, amounts: dict[str, np.ndarray]) -> "_LiveTrees":
         rows = np.flatnonzero(trees.live & np.isfinite(trees.dbh) & (trees.visits.codes >= 0))
         visit = trees.visits.codes[rows]
         count = np.ones(len(rows)) if trees.count is None else trees.count[rows]
@@ -118,7 +107,7 @@ class _LiveTrees:
             visits=trees.visits.count,
             dbh=trees.dbh[rows],
             height=height[rows],
-            volume=None if volume is None else volume[rows],
+            amounts={name: values[rows] for name, values in amounts.items()},
             species=trees.book[species].labels.codes[rows] if species else np.zeros(len(rows), int),
             has_sound_height=np.isfinite(trees.sound[rows]),
             is_marked=trees.dominant[rows],
@@ -127,6 +116,10 @@ class _LiveTrees:
             expansion=expansion,
             weight=np.nan_to_num(np.where(np.isnan(expansion), usual, expansion), nan=1.0),
         )
+
+    @property
+    def volume(self) -> np.ndarray | None:
+        return self.amounts.get(VOLUME)
 
     def visits_with(self, chosen: np.ndarray) -> np.ndarray:
         return np.bincount(self.visit[chosen], minlength=self.visits) > 0
@@ -162,11 +155,11 @@ def _mean_sizes(live: _LiveTrees, dominant: np.ndarray, trees: TreeList) -> dict
     }
 
 
-def _volume(live: _LiveTrees) -> dict[str, np.ndarray]:
-    if live.volume is None:
-        return {}
-    name = "volume_m3_ha" if live.is_per_ha else "volume_m3"
-    return {name: plots.plot_total(live.visit, live.volume, live.visits, live.expansion)}
+def _amounts(live: _LiveTrees) -> dict[str, np.ndarray]:
+    return {
+        f"{name}_ha" if live.is_per_ha else name: plots.plot_total(live.visit, values, live.visits, live.expansion)
+        for name, values in live.amounts.items()
+    }
 
 
 def _leading_species(live: _LiveTrees) -> np.ndarray:

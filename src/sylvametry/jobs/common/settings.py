@@ -1,12 +1,19 @@
 """The settings that several jobs have, and those of applying a saved model."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from ...settings.declaration import Column, Columns, Pairs, SideTable, setting
+from ...settings.declaration import Column, ColumnOrAmount, Columns, Pairs, SideTable, Sources, setting
 from ...settings.fitting import Fit
 from ...settings.tables import TreeReading
-from ...text import say
+from ...text import DataError, say
+
+CHAVE = "chave-2014"
+VOLUME_EXPANSION = "volume-expansion"
+BUILT_IN = {
+    CHAVE: say("Biomass of tropical trees, by Chave et al. (2014)"),
+    VOLUME_EXPANSION: say("Biomass from volume, wood density and an expansion factor"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,12 +49,49 @@ class Dominance(TreeReading):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summing(Dominance):
+class Equating(Dominance):
+    """The equations that give each tree its volume and its biomass."""
+
+    equations: Sources = setting(
+        say("Equations: stem models, or tables of formulas"),
+        "One or more of: a model from the stem job; a table of formulas, or of species, a, b and c; chave-2014; "
+        "volume-expansion.",
+        words=BUILT_IN,
+    )
+    wood_density: ColumnOrAmount = setting(
+        say("Wood density"),
+        "For an equation that takes it: a column of the trees, or one density such as 0.52 or 520kg/m3.",
+        hint="0.52",
+    )
+    wood_densities: SideTable = setting(
+        say("Wood densities of the species"), "Table of species and wood_density, for trees with none of their own."
+    )
+    biomass_expansion: float | None = setting(
+        say("Biomass expansion factor"),
+        "For volume-expansion: the whole tree's biomass above ground, over that of its stem.",
+        hint="1.2",
+        least=1,
+    )
+
+    @property
+    def all_equations(self) -> Any:
+        return self.equations
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summing(Equating):
     """How a tree list is summed to plots."""
 
-    volume_equations: SideTable = setting(
-        say("Volume equations (species, a, b, c)"), "Table of species, a, b and c for volume [m³] = a·D[cm]^b·H[m]^c."
-    )
+    volume_equations: SideTable = setting(None, "One table of equations, by its longer name.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.equations is not None and self.volume_equations is not None:
+            raise DataError(say("Give {@equations} or {@volume_equations}, not both."))
+
+    @property
+    def all_equations(self) -> Any:
+        return self.volume_equations if self.equations is None else self.equations
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -81,8 +81,36 @@ def set_up(
     _need_rows(targets, Y)
     inputs = _describe_inputs(book, settings, names, aged, _labelled(Y))
     X = _read_checked(book, inputs, Y)
-    _need_rows(targets, Y)
+    return make_study(
+        book,
+        settings,
+        samples,
+        inputs,
+        X,
+        dict(zip(targets, Y.T, strict=True)),
+        cautions,
+        aged=aged,
+        folds=folds,
+        every=every,
+    )
 
+
+def make_study(
+    book: Fieldbook,
+    settings: Tabular,
+    samples: Samples,
+    inputs: list[Input],
+    X: np.ndarray,
+    targets: dict[str, np.ndarray],
+    cautions: list[Text],
+    *,
+    aged: bool = False,
+    folds: int = USUAL_FOLDS,
+    every: bool = False,
+) -> Study:
+    """From the inputs and the targets of every row, as they have been read."""
+    Y = np.column_stack(list(targets.values()))
+    _need_rows(list(targets), Y)
     rows, groups = _in_own_order(X, Y, samples.held_out.codes)
     shared = folds_for(groups, settings, folds, every)
 
@@ -100,7 +128,7 @@ def set_up(
             baseline=growth_baseline if aged else None,
         )
 
-    problems = [problem(target, y) for target, y in zip(targets, Y.T, strict=True)]
+    problems = [problem(target, y) for target, y in targets.items()]
     book.name_all_typos()
     return Study(
         book=book, samples=samples, inputs=inputs, aged=aged, X=X, folds=shared, problems=problems, cautions=cautions

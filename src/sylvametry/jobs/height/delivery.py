@@ -14,7 +14,7 @@ from ...validation.scores import accuracy, has_skill
 from ..common.plot_table import plot_table
 from ..common.result import paths
 from ..common.rows import Rows
-from ..common.tree_volumes import tree_volumes
+from ..equations.tree_amounts import tree_amounts
 from . import estimates, views
 from .beyond import BEYOND_RANGE
 from .contest import Contest
@@ -37,17 +37,16 @@ def deliver(read: Understood, contest: Contest, scoring: Scoring, settings: Heig
     tally = read.tally
     filled = model.fill(tally, read.trees, read.rows)
     height = convert(np.asarray(filled.added[f"{model.layout.height}_filled"]), model.layout.height_unit, "m")
-    volumes = tree_volumes(tally, height, settings.volume_equations)
-    if settings.volume_equations is not None and volumes.values is not None:
-        filled = Rows(filled.book, filled.added | {"volume_m3": volumes.values})
-    plots = plot_table(tally, height, volumes.values, settings.dominant_rule)
+    amounts = tree_amounts(tally, height, settings)
+    filled = Rows(filled.book, filled.added | amounts.by_equations)
+    plots = plot_table(tally, height, amounts.all, settings.dominant_rule)
 
     return HeightResult(
         model=_remembering_plots(model, read),
         assessment=assessment,
         rows=filled,
-        cautions=[*name_unmeasured_species(read), *volumes.warnings, *plots.warnings],
-        sources=paths(settings.volume_equations, settings.species_groups),
+        cautions=[*name_unmeasured_species(read), *amounts.warnings, *plots.warnings],
+        sources=[*amounts.files, *paths(settings.species_groups)],
         plots=plots.table,
         heights_per_plot=_heights_per_plot(scoring, model, by_count),
         species_scores=_species_scores(read, scoring, assessment.held_out),

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...fieldbook.dimensions import BREAST_HEIGHT
 from ...fieldbook.trees import TreeList
-from ...sampling.model_errors import ErrorSource
+from ...sampling.model_errors import Shift
 from ...settings.declaration import names_of
 from ...settings.tables import TreeReading
 from ...tables.units import convert
@@ -34,7 +34,7 @@ class Filling:
     trees: TreeList  # without its wild heights
     heights: np.ndarray  # m, measured or filled
     columns: dict[str, Any]  # those that `height` adds to the table
-    errors: list[ErrorSource]  # of the heights, in metres; none on a measured one
+    errors: list[Shift]  # of the heights, in metres; none on a measured one
     method: str
     rmse: float  # m, held out
     cautions: list[Text]
@@ -65,19 +65,17 @@ def fill_heights(trees: TreeList, wanted: np.ndarray, reading: TreeReading, seed
     )
 
 
-def _error_sources(read: Understood, scoring: Scoring, model: HeightModel) -> list[ErrorSource]:
+def _error_sources(read: Understood, scoring: Scoring, model: HeightModel) -> list[Shift]:
     predicted = predict_heights(model.curves, read.trees)
     return [
         *_of_the_curve(read, scoring, scoring.fits.by_fold[model.method], predicted.height),
         *_of_calibration(read, predicted),
         _of_unmeasured_species(read, model, predicted.height),
-        ErrorSource(shifts=model.slope_shifts(read.trees, predicted.height)),
+        Shift(shifts=model.slope_shifts(read.trees, predicted.height)),
     ]
 
 
-def _of_the_curve(
-    read: Understood, scoring: Scoring, by_fold: list[list[Curve]], height: np.ndarray
-) -> list[ErrorSource]:
+def _of_the_curve(read: Understood, scoring: Scoring, by_fold: list[list[Curve]], height: np.ndarray) -> list[Shift]:
     """The delete-a-group jackknife (Kott 2001): how far the heights move when a fold's plots are not fitted.
 
     The plots still calibrate themselves, so this is the curve's own part.
@@ -85,14 +83,14 @@ def _of_the_curve(
     folds = scoring.folds
     scale = np.sqrt((folds.count - 1) / folds.run)
 
-    def without_fold(curves: list[Curve]) -> ErrorSource:
+    def without_fold(curves: list[Curve]) -> Shift:
         with np.errstate(invalid="ignore"):  # A fold may have no curve for a stand that lacks a column.
-            return ErrorSource(shifts=scale * np.nan_to_num(predict_heights(curves, read.trees).height - height))
+            return Shift(shifts=scale * np.nan_to_num(predict_heights(curves, read.trees).height - height))
 
     return parallel_map(without_fold, by_fold)
 
 
-def _of_calibration(read: Understood, predicted: Prediction) -> list[ErrorSource]:
+def _of_calibration(read: Understood, predicted: Prediction) -> list[Shift]:
     """A plot's level and slope, as two independent causes (by Cholesky), and then what is left to each tree."""
     covariance = predicted.calibration.covariance
     above = predicted.height - BREAST_HEIGHT
@@ -101,23 +99,23 @@ def _of_calibration(read: Understood, predicted: Prediction) -> list[ErrorSource
     slope_alone = np.sqrt(np.maximum(covariance.slope - slope_with_level**2, 0))
     of_tree = np.maximum(predicted.deviation**2 - covariance.of_sum(above, predicted.by_slope), 0)
     return [
-        ErrorSource(shifts=level * above + slope_with_level * predicted.by_slope, groups=read.trees.visit),
-        ErrorSource(shifts=slope_alone * predicted.by_slope, groups=read.trees.visit),
-        ErrorSource(shifts=np.sqrt(of_tree), is_own=True),
+        Shift(shifts=level * above + slope_with_level * predicted.by_slope, groups=read.trees.visit),
+        Shift(shifts=slope_alone * predicted.by_slope, groups=read.trees.visit),
+        Shift(shifts=np.sqrt(of_tree), is_own=True),
     ]
 
 
-def _of_unmeasured_species(read: Understood, model: HeightModel, height: np.ndarray) -> ErrorSource:
+def _of_unmeasured_species(read: Understood, model: HeightModel, height: np.ndarray) -> Shift:
     """Such a species is as far from the curve as species are varied, and is so on every plot."""
     column = read.tally.columns.species
     species = read.tally.book[column].labels.codes[read.rows] if column else np.full(len(read.rows), -1)
     is_unmeasured = (read.trees.species < 0) & (species >= 0)
     variance = max(float(np.max(model.curves[0].species_variance(np.array([-1])))), LINEAR_VARIANCE)
     shifts = np.where(is_unmeasured, np.sqrt(variance) * (height - BREAST_HEIGHT), 0)
-    return ErrorSource(shifts=shifts, groups=species.astype(int) + 1)
+    return Shift(shifts=shifts, groups=species.astype(int) + 1)
 
 
-def _on_filled_rows(read: Understood, source: ErrorSource) -> ErrorSource:
+def _on_filled_rows(read: Understood, source: Shift) -> Shift:
     count = len(read.tally.book)
     shifts = np.zeros(count)
     shifts[read.rows] = np.where(np.isnan(read.tally.height[read.rows]), source.shifts, 0)
@@ -125,4 +123,4 @@ def _on_filled_rows(read: Understood, source: ErrorSource) -> ErrorSource:
     if source.groups is not None:
         groups = np.zeros(count, int)
         groups[read.rows] = source.groups
-    return ErrorSource(shifts=shifts, groups=groups, is_own=source.is_own)
+    return Shift(shifts=shifts, groups=groups, is_own=source.is_own)

@@ -22,7 +22,8 @@ from .settings import InventorySettings
 
 OF_TREE_LISTS = [
     *(name for name in names_of(TreeReading) if name not in [*names_of(Visiting), "plot_area", "status"]),
-    *("plots", "equations", "min_dbh", "class_width", "dominant_rule"),
+    *("equations", "wood_density", "wood_densities", "biomass_expansion"),
+    *("plots", "min_dbh", "class_width", "dominant_rule"),
 ]
 US_AMOUNTS = ("ft3/ac", "ft2/ac", "ft3", "/ac", "bf", "mbf", "bf/ac", "mbf/ac")
 

@@ -1,14 +1,14 @@
 """The table of estimates: every quantity, in the whole and in every class, with its errors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from ...sampling.estimator import Estimator, half_width
-from ...sampling.model_errors import ErrorSource, class_variances
+from ...sampling.model_errors import ErrorSource, Variance, class_variances, joint_freedom
 from .classes import Split
 from .groupings import Grouping, groupings
 from .sample import Sampled
@@ -36,7 +36,7 @@ class Estimation:
 
     quantity: Quantity
     sample: Sampled
-    height_errors: list[ErrorSource] = field(default_factory=list)  # in metres, on the trees that count
+    errors: dict[str, list[ErrorSource]]  # by cause, on the trees that count
     confidence: float
 
     @cached_property
@@ -60,16 +60,16 @@ class Estimation:
         variable = self.quantity.numerator
         domains = grouping.domains
         totals, means = self.estimator.totals_and_means(grouping.matrix(variable), domains)
-        of_model = self._model_error(grouping, variable.by_height)
+        of_model = self._model_variance(grouping, variable.responses)
         figures = {"mean": means.value, "mean_standard_error": means.standard_error}
         hectares = self.sample.hectares
         if hectares is None:
             shares = np.bincount(domains.of_plots, self.sample.design.weights)[domains.of_classes]
-            of_model = of_model / np.where(shares > 0, shares, np.nan)
+            of_model = of_model.scaled(1 / np.where(shares > 0, shares, np.nan))
             return figures | self._interval(means.value, means.standard_error, of_model, means.freedom)
         total = hectares * totals.value
         error = hectares * totals.standard_error
-        interval = self._interval(total, error, hectares * of_model, totals.freedom)
+        interval = self._interval(total, error, of_model.scaled(hectares), totals.freedom)
         return figures | {"total": total, "standard_error": error} | interval
 
     def _ratios(self, grouping: Grouping, denominator: Variable) -> dict[str, np.ndarray]:
@@ -79,26 +79,29 @@ class Estimation:
         below = grouping.matrix(denominator)
         partners = domains.of_classes if denominator.of_trees is None else np.arange(len(grouping.labels))
         ratios = self.estimator.ratios(grouping.matrix(numerator), below, partners, domains)
-        by_height = numerator.by_height
-        if denominator.by_height is not None:
-            of_below = np.nan_to_num(ratios.value)[grouping.of_trees] * denominator.by_height
-            by_height = -of_below if by_height is None else by_height - of_below
+        responses = dict(numerator.responses)
+        for cause, response in denominator.responses.items():
+            responses[cause] = responses.get(cause, 0) - np.nan_to_num(ratios.value)[grouping.of_trees] * response
         divisor = np.abs(self.sample.design.weights @ below)[partners]
-        of_model = self._model_error(grouping, by_height) / np.where(divisor > 0, divisor, np.nan)
+        of_model = self._model_variance(grouping, responses).scaled(1 / np.where(divisor > 0, divisor, np.nan))
         interval = self._interval(ratios.value, ratios.standard_error, of_model, ratios.freedom)
         return {"mean": ratios.value, "mean_standard_error": ratios.standard_error} | interval
 
-    def _model_error(self, grouping: Grouping, by_height: np.ndarray | None) -> np.ndarray:
+    def _model_variance(self, grouping: Grouping, responses: dict[str, np.ndarray]) -> Variance:
         """Of each class's total, per hectare of the whole area."""
         count = len(grouping.labels)
-        if by_height is None or grouping.tally is None or grouping.of_trees is None:
-            return np.zeros(count)
-        effects = self.sample.design.weights[grouping.tally.plot] * by_height
-        return np.sqrt(class_variances(self.height_errors, effects, grouping.of_trees, count))
+        if not responses or grouping.tally is None or grouping.of_trees is None:
+            return Variance(np.zeros(count), np.zeros(count))
+        weights = self.sample.design.weights[grouping.tally.plot]
+        effects = {cause: weights * response for cause, response in responses.items()}
+        causes = [(source, effects[cause]) for cause in effects for source in self.errors.get(cause, [])]
+        return class_variances(causes, grouping.of_trees, count)
 
     def _interval(
-        self, value: np.ndarray, of_sampling: np.ndarray, of_model: np.ndarray, freedom: np.ndarray
+        self, value: np.ndarray, of_sampling: np.ndarray, of_models: Variance, freedom: np.ndarray
     ) -> dict[str, np.ndarray]:
+        of_model = np.sqrt(of_models.value)
+        freedom = joint_freedom(of_sampling**2, freedom, of_models)
         reach = half_width(np.hypot(of_sampling, of_model), freedom, self.confidence)
         parts = [each.of_plots for each in (self.quantity.numerator, self.quantity.denominator) if each]
         floor = -np.inf if any((values < 0).any() for values in parts) else 0

@@ -7,6 +7,8 @@ import pandas as pd
 
 from ...fieldbook.keys import repeated
 from ...text import Text, say
+from ..equations.amounts import Use
+from .carbon import CarbonFacts
 from .classes import stratum_split
 from .cruise import Cruise
 from .estimates import Estimation
@@ -53,7 +55,9 @@ class Details:
     splits: list[str]
     by_stratum: pd.DataFrame | None  # the lead's estimates
     classes: DiameterClasses | None
-    equations: pd.DataFrame | None
+    equations: list[Use]
+    equation_remarks: list[Text]
+    carbon: CarbonFacts | None
     heights: HeightFacts | None
     is_us: bool  # whether people are to read acres, feet and inches
 

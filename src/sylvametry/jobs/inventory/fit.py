@@ -10,6 +10,7 @@ from ...fieldbook.vocabulary import roles
 from ...tables.words import split_names
 from ..common.plot_table import tree_list_columns
 from ..common.result import paths
+from ..equations.sources import files_read
 from . import listings
 from .classes import Split, choose_splits, stratum_split
 from .cruise import Cruise, read_cruise
@@ -57,14 +58,13 @@ def _tree_variables(cruise: Cruise, settings: InventorySettings) -> TreeVariable
     classes = DiameterClasses.of(trees, settings)
     tally = live_tally(trees, cruise.measured, classes)
     equations = read_equations(trees, tally, settings)
-    by_equations = equations is not None and bool(equations.c[tally.rows].any())
     return TreeVariables(
         cruise=cruise,
         trees=trees,
         tally=tally,
         classes=classes,
         equations=equations,
-        needs_heights=by_equations or asks_for_heights(cruise.book, trees.columns.height, settings),
+        needs_heights=equations.needs("H", tally.rows) or asks_for_heights(cruise.book, trees.columns.height, settings),
         settings=settings,
     )
 
@@ -83,7 +83,7 @@ def fit(book: Fieldbook, settings: InventorySettings) -> InventoryResult:
     return InventoryResult(
         rows=listings.tree_rows(trees) if trees else listings.plot_rows(cruise, quantities.variables),
         cautions=trees.filling.cautions if trees and trees.filling else [],
-        sources=list(filter(Path.exists, paths(settings.plots, settings.strata, settings.equations))),
+        sources=[*filter(Path.exists, paths(settings.plots, settings.strata)), *files_read(settings)],
         estimates=estimate_table(estimations, read.splits, tally),
         summed_plots=summed,
         stand_table=stand_table(trees, list(quantities.variables.values()), read.sample.design.weights)
@@ -97,7 +97,9 @@ def fit(book: Fieldbook, settings: InventorySettings) -> InventoryResult:
             splits=[each.name for each in read.splits],
             by_stratum=estimate_table(estimations, by_stratum, tally) if by_stratum else None,
             classes=trees.classes if trees else None,
-            equations=trees.equations.table if trees and trees.equations else None,
+            equations=trees.uses() if trees else [],
+            equation_remarks=trees.equations.remarks if trees else [],
+            carbon=quantities.carbon,
             heights=trees.height_facts if trees else None,
             is_us=cruise.is_in_inches,
         ),
@@ -108,7 +110,7 @@ def _estimations(read: Understood, quantities: Quantities, settings: InventorySe
     """A value that some plots lack has a sample of its own."""
     cruise = read.cruise
     samples = {cruise.measured.tobytes(): read.sample}
-    errors = read.trees.height_errors if read.trees else []
+    errors = read.trees.errors() if read.trees else {}
 
     def sample_of(has_value: np.ndarray) -> Sampled:
         measured = cruise.measured & has_value
@@ -117,8 +119,6 @@ def _estimations(read: Understood, quantities: Quantities, settings: InventorySe
         return samples[measured.tobytes()]
 
     return [
-        Estimation(
-            quantity=each, sample=sample_of(each.has_value), height_errors=errors, confidence=settings.confidence
-        )
+        Estimation(quantity=each, sample=sample_of(each.has_value), errors=errors, confidence=settings.confidence)
         for each in quantities.all
     ]

@@ -83,7 +83,7 @@ def _errors(rows: pd.DataFrame, factor: Any, symbol: str) -> list[tuple[str, Any
     sampling = rows.standard_error.where(rows.total.notna(), rows.mean_standard_error)
     columns = [(say("Sampling error"), sampling)]
     if (rows.model_error > 0).any():
-        columns.append((say("Height model's error"), rows.model_error))
+        columns.append((say("Model error"), rows.model_error))
     columns += [(say("Lower limit"), rows.lower), (say("Upper limit"), rows.upper)]
     return [
         *((labelled(name, symbol), values * factor) for name, values in columns),

@@ -9,8 +9,9 @@ import pandas as pd
 from ...fieldbook.account import note_column
 from ...fieldbook.keys import categorical, per_row
 from ...text import say
-from ..common.plot_table import PlotTable, plot_table
+from ..common.plot_table import VOLUME, PlotTable, amount_column, plot_table
 from ..common.rows import Rows
+from ..equations.amounts import on_rows
 from .cruise import Cruise
 from .stand_table import column_of
 from .tree_variables import TreeVariables
@@ -25,8 +26,7 @@ def tree_rows(trees: TreeVariables) -> Rows:
     place[tally.rows] = np.arange(len(tally.rows))
     labels = trees.classes.labels(tally.dbh)
     added: dict[str, Any] = dict(trees.filling.columns) if trees.filling else {}
-    if trees.equations:
-        added["volume_m3"] = trees.by_equations
+    added |= _by_equations(trees)
     added["dbh_class"] = categorical(per_row(labels.codes, place, -1), list(labels.categories))
     added["trees_per_ha"] = per_row(tally.per_ha, place, np.nan)
     return Rows(book, added)
@@ -37,24 +37,28 @@ def plots_of_trees(trees: TreeVariables, variables: dict[str, Variable], dominan
     cruise = trees.cruise
     listing = trees.filling.trees if trees.filling else trees.trees
     listing = replace(listing, live=listing.live & ~trees.classes.is_thin(listing.dbh))
-    summed = plot_table(listing, trees.heights, _volumes(trees, variables.get("volume")), dominant_rule)
+    amounts = _amounts(trees, variables.get("volume"))
+    summed = plot_table(listing, trees.heights, amounts, dominant_rule)
     order = np.argsort(listing.visits.first_rows)
     rows = np.append(order, np.arange(len(order), len(cruise.plots)))
-    table = _with_listed(cruise, summed.table, rows)
+    table = _with_listed(cruise, summed.table, rows, [f"{name}_ha" for name in amounts])
     for variable in variables.values():
         if variable.of_trees is not None and variable.is_amount and column_of(variable) not in table:
             table[column_of(variable)] = variable.of_plots[rows]
     return replace(summed, table=_with_reasons(cruise, table, rows))
 
 
-def _volumes(trees: TreeVariables, volume: Variable | None) -> np.ndarray | None:
+def _by_equations(trees: TreeVariables) -> dict[str, np.ndarray]:
+    return {amount_column(name, each.unit): on_rows(each) for name, each in trees.amounts.items()}
+
+
+def _amounts(trees: TreeVariables, volume: Variable | None) -> dict[str, np.ndarray]:
     """Of every row, on plots and visits outside the inventory too."""
-    if trees.equations:
-        return trees.by_equations
-    return None if volume is None else volume.of_rows
+    measured = {VOLUME: volume.of_rows} if volume and volume.of_rows is not None and volume.unit == "m3" else {}
+    return measured | _by_equations(trees)
 
 
-def _with_listed(cruise: Cruise, table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+def _with_listed(cruise: Cruise, table: pd.DataFrame, rows: np.ndarray, sums: list[str]) -> pd.DataFrame:
     """With the columns and the plots that only the table of plots has. `rows` gives the order of all plots."""
     assert cruise.tree_plots is not None
     known = cruise.plots.as_values().iloc[rows].reset_index(drop=True)
@@ -67,7 +71,7 @@ def _with_listed(cruise: Cruise, table: pd.DataFrame, rows: np.ndarray) -> pd.Da
     added = known.loc[bare, [name for name in known if name in table]]
     for name in ("trees_tallied", "heights_measured"):
         added[name] = 0
-    for name in ("stems_ha", "basal_area_m2_ha", "volume_m3_ha"):
+    for name in ("stems_ha", "basal_area_m2_ha", *sums):
         if name in table:
             added[name] = np.where(cruise.is_unmeasured[bare], np.nan, 0.0)
     return pd.concat([table, added], ignore_index=True)

@@ -11,9 +11,12 @@ from ...tables.units import quantity
 from ...tables.words import key, split_names
 from ...text import DataError, listed, say
 from ..common.wild_rows import lone_targets
+from ..equations.plausibility import WHOLE
+from .carbon import DERIVED, CarbonFacts, carbon_variables
 from .cruise import Cruise, plot_targets
 from .plot_variables import plot_variable
 from .settings import InventorySettings
+from .shown import name_of
 from .tree_variables import TreeVariables
 from .variables import USUAL_UNITS, Quantity, Variable
 
@@ -28,6 +31,7 @@ class Quantities:
     all: list[Quantity]
     lead: Quantity  # the one that a report opens with
     variables: dict[str, Variable]
+    carbon: CarbonFacts | None
 
 
 def asks_for_heights(book: Fieldbook, height_column: str | None, settings: InventorySettings) -> bool:
@@ -52,8 +56,13 @@ def choose_quantities(cruise: Cruise, trees: TreeVariables | None, settings: Inv
         named = plot_targets(cruise.book, settings)
         usual = []
         _remark_on_other_columns(cruise, named, settings)
-    asked = [finder.need(name, "target") for name in named]
+    of_carbon = [name for name in named if name in DERIVED and not finder.find(name)]
+    asked = [finder.need(name, "target") for name in named if name not in of_carbon]
     variables = {each.name: each for each in [*usual, *asked]}
+    derived, carbon_facts = carbon_variables(variables, settings)
+    finder.found |= {each.name: each for each in derived}
+    asked += [finder.need(name, "target") for name in of_carbon]
+    variables |= {each.name: each for each in derived}
     quantities = {name: finder.quantity(each) for name, each in variables.items()}
     ratios = [finder.ratio(text) for text in split_names(settings.ratio)]
     if not settings.keep_wild:
@@ -64,7 +73,7 @@ def choose_quantities(cruise: Cruise, trees: TreeVariables | None, settings: Inv
     lumber = [name for name, each in variables.items() if each.unit == "bf"]
     order = ["volume", *(amounts if settings.target else []), *lumber, "biomass", "basal_area", *quantities]
     lead = next(quantities[name] for name in order if name in quantities)
-    return Quantities(all=[*quantities.values(), *ratios], lead=lead, variables=variables)
+    return Quantities(all=[*quantities.values(), *ratios], lead=lead, variables=variables, carbon=carbon_facts)
 
 
 @dataclass
@@ -76,18 +85,19 @@ class _Finder:
 
     def usual_of_trees(self, trees: TreeVariables) -> list[Variable]:
         self.found |= {"stems": trees.stems(), "basal_area": trees.basal_area()}
+        self.found |= {name: trees.by_equations(name) for name in trees.amounts}
         book = self.cruise.book
-        columns = [
-            name for name in book.with_role("volume") if not self.cruise.is_of_plots(name) and any(book[name].texts)
-        ]
-        if trees.equations:
-            self.found["volume"] = trees.volume_by_equations()
-            if columns:
-                book.account.remark(say("Volume is from {@equations}, and not from {name!r}.", name=columns[0]))
-        elif columns and self.settings.target is not None and len(trees.gaps_in(columns[0])):
-            book.account.remark(say("{name!r} is blank on some live trees, so it is not totalled.", name=columns[0]))
-        elif columns and not book.is_none(self.settings.target):
-            self.need(columns[0], "target")
+        for role in WHOLE:
+            column = trees.amount_column(role)
+            if column is None:
+                continue
+            if role in trees.amounts:
+                message = "{quantity} is from {@equations}, and not from {name!r}."
+                book.account.remark(say(message, quantity=name_of(role), name=column))
+            elif (self.settings.target is not None or role != "volume") and len(trees.gaps_in(column)):
+                book.account.remark(say("{name!r} is blank on some live trees, so it is not totalled.", name=column))
+            elif not book.is_none(self.settings.target):
+                self.need(column, "target")
         return list(self.found.values())
 
     def need(self, name: str, setting: str) -> Variable:

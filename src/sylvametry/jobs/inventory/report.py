@@ -10,7 +10,7 @@ from ...report.blocks import Figures, Listing, Section, labelled
 from ...report.charts import GREY, SERIES, Chart, short
 from ...report.workbook import Sheet
 from ...text import Text, say
-from . import layouts, sentences
+from . import equation_report, layouts, sentences
 from .classes import ALL
 from .shown import Shown, figure, name_of
 
@@ -23,7 +23,6 @@ FEW_CLASSES = 15  # up to which every variable has its table
 SPECIES_ACROSS = 9
 SPECIES_STACKED = 6
 STRATA_DRAWN = 25
-EQUATION_DIGITS = 12  # so that each coefficient stands as it was typed
 
 
 def sections(result: "InventoryResult") -> list[Section]:
@@ -54,9 +53,10 @@ def sheets(result: "InventoryResult") -> list[Sheet]:
     planned = [each for each in details.quantities if each.name in set(result.sample_size.variable)]
     if planned:
         found.append(Sheet(say("Plots needed"), {name_of(each.name): layouts.plan(result, each) for each in planned}))
-    method = [*sentences.design_lines(result), _reading(result), *_heights(result)]
-    equations = {} if details.equations is None else {_equation_form(): _equation_table(details.equations)}
-    return [*found, Sheet(say("Method"), equations, method)]
+    if details.equations:
+        found.append(Sheet(say("Equations"), {None: equation_report.table(result)}))
+    assumed = [*equation_report.assumptions(result), *equation_report.heights(result)]
+    return [*found, Sheet(say("Method"), {}, [*sentences.design_lines(result), _reading(result), *assumed])]
 
 
 def _other_splits(result: "InventoryResult") -> list[str]:
@@ -162,50 +162,7 @@ def _plan(result: "InventoryResult") -> list[Any]:
     return [*verdict, Listing(layouts.plan(result, result.details.lead), most=MOST_ROWS, headings=False)]
 
 
-def _equation_form() -> Text:
-    return say("Volume [m³] = a·D^b·H^c, with D in cm and H in m. The error of that is not known, and is left out.")
-
-
-def _equation_table(equations: pd.DataFrame) -> pd.DataFrame:
-    species = (
-        [name or say("All others") for name in equations.species]
-        if len(equations) > 1 or equations.species.any()
-        else [say("All species")]
-    )
-    coefficients = [(name, [f"{value:.{EQUATION_DIGITS}g}" for value in equations[name]]) for name in "abc"]
-    return layouts.frame([(say("Species"), species), *coefficients])
-
-
 def _equations(result: "InventoryResult") -> list[Any]:
-    equations = result.details.equations
-    if equations is None:
-        return _heights(result)
-    return [
-        _equation_form(),
-        Listing(_equation_table(equations), most=len(equations), headings=False),
-        *_heights(result),
-    ]
-
-
-def _heights(result: "InventoryResult") -> list[Text]:
-    heights = result.details.heights
-    if heights is None:
-        return []
-    unit = Shown(result.details.is_us).unit("m")
-    message = (
-        "Of the trees that count, {measured:,} have a measured height, and {filled:,} were filled from "
-        "those by the height model (method {method}). A filled height is typically off by {rmse:.2f} {unit}."
-    )
-    filled = say(
-        message,
-        measured=heights.measured,
-        filled=heights.filled,
-        method=heights.method,
-        rmse=heights.rmse * unit.factor,
-        unit=unit.symbol,
-    )
-    shared = say(
-        "The height model's error is that of the curve, which all trees share; of each plot's calibration, which its "
-        "trees share; and of single trees."
-    )
-    return [filled, shared]
+    table = equation_report.table(result)
+    listings = [] if table is None else [Listing(table, most=len(table), headings=False)]
+    return [*listings, *equation_report.assumptions(result), *equation_report.heights(result)]

@@ -7,6 +7,7 @@ import numpy as np
 from ...report.blocks import Summary
 from ...text import Text, listed, say
 from .classes import ALL
+from .equation_report import assumptions, beyond_range
 from .facts import DesignFacts
 from .shown import Shown, figure, name_of
 from .variables import Quantity
@@ -27,7 +28,8 @@ def summary(result: "InventoryResult") -> Summary:
         *(_in_brief(result, each) for each in others),
         *precision(result),
     ]
-    return Summary(answer=answer, validation=design_lines(result), warnings=_warnings(result))
+    validation = [*design_lines(result), *assumptions(result)]
+    return Summary(answer=answer, validation=validation, warnings=[*_warnings(result), *beyond_range(result)])
 
 
 def whole(result: "InventoryResult", quantity: Quantity) -> Any:

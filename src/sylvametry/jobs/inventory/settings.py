@@ -6,13 +6,15 @@ from typing import Literal
 from ...settings.declaration import ColumnOrAmount, Columns, Names, SideTable, Words, setting
 from ...settings.tables import Sampling
 from ...text import DataError, say
-from ..common.settings import Dominance
+from ..common.settings import Equating
 
 LEAST_CONFIDENCE = 0.5  # Anything less is a slip, such as the 0.05 of a test's level.
+CARBON_FRACTIONS = (0.3, 0.7)  # Woods have 0.4 to 0.6.
+MOST_ROOT_RATIO = 3  # Even shrubland has less. More is a percentage.
 
 
 @dataclass(frozen=True, kw_only=True)
-class InventorySettings(Sampling, Dominance):
+class InventorySettings(Sampling, Equating):
     main = ("plots", "strata", "area", "plot_area", "equations", "by")
 
     plots: SideTable = setting(
@@ -23,9 +25,6 @@ class InventorySettings(Sampling, Dominance):
         say("Area of the forest"),
         "The whole area, such as 46.8ha or 120ac; or a column of each stratum's area. Totals need one.",
         hint="46.8ha",
-    )
-    equations: SideTable = setting(
-        say("Volume equations (species, a, b, c)"), "Table of species, a, b and c for volume [m³] = a·D[cm]^b·H[m]^c."
     )
     by: Names = setting(
         say("Split the estimates by"),
@@ -52,6 +51,13 @@ class InventorySettings(Sampling, Dominance):
     class_width: float | None = setting(
         say("Width of a diameter class"), "Width of a diameter class. Default: 5 cm, or 2 inches.", hint="5", least=0.1
     )
+    root_ratio: float | None = setting(
+        say("Ratio of roots to shoots"),
+        "Biomass of the roots, over that above ground. It adds roots.",
+        hint="0.24",
+        least=0,
+    )
+    carbon_fraction: float = setting(say("Carbon fraction"), "Carbon in dry biomass.", default=0.47)  # IPCC (2006)
     finite: bool = setting(
         say("Finite-population factor"), "Apply the finite-population factor, for plots of fixed area.", default=False
     )
@@ -86,3 +92,9 @@ class InventorySettings(Sampling, Dominance):
         if not LEAST_CONFIDENCE <= self.confidence < 1:
             message = "{@confidence} is a share from 0.5 to under 1, such as 0.95; not {value:g}."
             raise DataError(say(message, value=self.confidence))
+        if not CARBON_FRACTIONS[0] <= self.carbon_fraction <= CARBON_FRACTIONS[1]:
+            raise DataError(
+                say("{@carbon_fraction} is a share such as 0.47; not {value:g}.", value=self.carbon_fraction)
+            )
+        if (self.root_ratio or 0) > MOST_ROOT_RATIO:
+            raise DataError(say("{@root_ratio} is a ratio such as 0.24; not {value:g}.", value=self.root_ratio))

@@ -14,6 +14,10 @@ NAMES = {
     "basal_area": say("Basal area"),
     "volume": say("Volume"),
     "biomass": say("Biomass"),
+    "root_biomass": say("Biomass of roots"),
+    "total_biomass": say("Biomass with roots"),
+    "carbon": say("Carbon"),
+    "co2e": "CO₂e",
 }
 SPLIT_NAMES = {"species": say("Species"), "dbh_class": say("Diameter class"), "stratum": say("Stratum")}
 US_UNITS = {"m3": "ft3", "m2": "ft2", "ha": "ac", "cm": "in", "m": "ft"}

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ...fieldbook.dimensions import basal_area
+from ..common.plot_table import amount_column
 from .classes import species_split
 from .cruise import Cruise
 from .tally import DiameterClasses, Tally
@@ -13,8 +14,7 @@ from .variables import TREES, Variable
 
 def column_of(variable: Variable) -> str:
     """Its name per hectare, as in `volume_m3_ha`."""
-    unit = "" if variable.unit in (TREES, "") or variable.name.endswith(f"_{variable.unit}") else f"_{variable.unit}"
-    return f"{variable.name}{unit}_ha"
+    return amount_column(variable.name, "" if variable.unit == TREES else variable.unit) + "_ha"
 
 
 def stand_table(trees: TreeVariables, variables: list[Variable], weights: np.ndarray) -> pd.DataFrame:

@@ -6,21 +6,20 @@ from functools import cached_property
 import numpy as np
 
 from ...fieldbook.dimensions import basal_area
+from ...fieldbook.keys import Key
 from ...fieldbook.trees import TreeList
 from ...fieldbook.vocabulary import roles
 from ...sampling.model_errors import ErrorSource
-from ...tables.units import convert
+from ...tables.units import convert, units_like
 from ...text import DataError, Setting, Text, listed, say
-from ..common.tree_volumes import VolumeEquations, species_names
+from ..equations.amounts import Amount, Equations, Use, unserved
+from ..equations.equation import metric_unit
+from ..equations.plausibility import BARE_UNITS, implausible
 from ..height.filling import Filling, fill_heights
 from .cruise import Cruise
 from .settings import InventorySettings
 from .tally import DiameterClasses, Tally
-from .variables import TREES, Variable, in_usual_unit
-
-# A stem's volume over its basal area [m]. A sapling has about 1, and the tallest forests about 35. A slip of unit is
-# off by 35 times (ft³), or 1,000 (dm³).
-FORM_HEIGHTS = (0.5, 50.0)
+from .variables import HEIGHT, TREES, Variable, in_usual_unit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +40,7 @@ class TreeVariables:
     trees: TreeList
     tally: Tally
     classes: DiameterClasses
-    equations: VolumeEquations | None
+    equations: Equations
     needs_heights: bool
     settings: InventorySettings
 
@@ -59,9 +58,17 @@ class TreeVariables:
         """Of every row, in metres."""
         return self.filling.heights if self.filling else convert(self.trees.height, self.trees.columns.height_unit, "m")
 
-    @property
-    def height_errors(self) -> list[ErrorSource]:
-        return [source.take(self.tally.rows) for source in self.filling.errors] if self.filling else []
+    def errors(self) -> dict[str, list[ErrorSource]]:
+        """By cause, on the trees that count."""
+        of_heights = [source.take(self.tally.rows) for source in self.filling.errors] if self.filling else []
+        stands = self._stands()
+        return {HEIGHT: [*of_heights], **{name: each.errors(stands) for name, each in self.counted.items()}}
+
+    def _stands(self) -> np.ndarray:
+        """The trees that share a stand's departure from an equation. With no column of stands, a plot's do."""
+        plots = self.cruise.plots
+        stands = Key.of(plots, plots.with_role("stand", "cluster")[:1])
+        return stands.codes_or_own[self.tally.plot]
 
     @property
     def height_facts(self) -> HeightFacts | None:
@@ -72,10 +79,27 @@ class TreeVariables:
         return HeightFacts(measured=measured, filled=filled, method=self.filling.method, rmse=self.filling.rmse)
 
     @cached_property
-    def by_equations(self) -> np.ndarray:
-        """Every row's volume [m³]."""
-        assert self.equations is not None
-        return self.equations.volumes(self.trees.dbh, self.heights)
+    def amounts(self) -> dict[str, Amount]:
+        """By the equations, of every row that has a diameter."""
+        column = None if self.equations.gives("volume") else self.amount_column("volume")
+        takes_volume = column and self.equations.needs("V", self.tally.rows)
+        volume = self.column(column, "volume") if column and takes_volume else None
+        measured = volume.of_rows if volume and volume.unit == "m3" else None
+        return self.equations.applied(self.heights, measured, self.tally.rows)
+
+    @cached_property
+    def counted(self) -> dict[str, Amount]:
+        places = self.equations.places(self.tally.rows)
+        return {name: each.take(places) for name, each in self.amounts.items()}
+
+    def uses(self) -> list[Use]:
+        return [use for each in self.counted.values() for use in each.uses()]
+
+    def amount_column(self, role: str) -> str | None:
+        """The column of the trees' own volumes, or masses."""
+        book = self.cruise.book
+        of_trees = (name for name in book.with_role(role) if not self.cruise.is_of_plots(name))
+        return next((name for name in of_trees if any(book[name].texts)), None)
 
     def stems(self) -> Variable:
         return self._summed("stems", TREES, np.ones(len(self.tally.rows)))
@@ -88,27 +112,30 @@ class TreeVariables:
 
     def height(self, name: str) -> Variable:
         heights = self.heights[self.tally.rows]
-        return self._summed(name, "m", heights, by_height=np.ones(len(heights)), is_amount=False)
+        return self._summed(name, "m", heights, {HEIGHT: np.ones(len(heights))}, is_amount=False)
 
-    def volume_by_equations(self) -> Variable:
-        assert self.equations is not None
-        rows = self.tally.rows
-        volume = self.by_equations[rows]
-        if not self._is_credible(volume):
-            message = (
-                "By {@equations}, a typical tree of {dbh:.3g} cm holds {volume:.3g} m³, which no stem does. They must "
-                "give m³ from a diameter in cm and a height in m."
-            )
-            raise DataError(say(message, dbh=np.median(self.tally.dbh), volume=np.median(volume)))
-        by_height = np.nan_to_num(self.equations.c[rows] * volume / self.heights[rows])
-        return self._summed("volume", "m3", volume, by_height=by_height)
+    def by_equations(self, name: str) -> Variable:
+        return self._summed(name, self.counted[name].unit, self.counted[name].values, self._responses(name))
+
+    def _responses(self, name: str) -> dict[str, np.ndarray]:
+        """An amount that is reckoned from the volume has that one's errors too."""
+        amount = self.counted[name]
+        responses = {name: amount.values}
+        if self.filling:
+            responses[HEIGHT] = np.nan_to_num(amount.response("H") / amount.stems.height)
+        if amount.needs("V").any() and "volume" in self.counted:
+            volume = self.counted["volume"].values
+            per_volume = np.divide(amount.response("V"), volume, out=np.zeros(len(volume)), where=volume > 0)
+            for cause, response in self._responses("volume").items():
+                responses[cause] = responses.get(cause, 0) + per_volume * response
+        return responses
 
     def column(self, column: str, name: str) -> Variable:
         book = self.trees.book
         rows = self.tally.rows
         role = book.role(column)
-        if role == "volume" and book.units[column] is None:  # It has that of the other sizes, if that makes stems.
-            book.units[column] = "ft3" if self.cruise.is_in_inches else "m3"
+        if role in BARE_UNITS and book.units[column] is None:
+            book.units[column] = BARE_UNITS[role][self.cruise.is_in_inches]
         measured = in_usual_unit(book, column, book.noted_numbers(column))
         values = self._without_blanks(column, measured.values, measured.is_amount)
         if role in roles("never_negative") and (values[rows] < 0).any():
@@ -116,8 +143,8 @@ class TreeVariables:
             raise DataError(say("{name!r} is below zero in row {rows}.", name=column, rows=negative))
         if measured.is_per_area and self.trees.per_ha is not None:  # Each tree's value has been expanded already.
             values = np.divide(values, self.trees.per_ha, out=np.zeros(len(values)), where=self.trees.per_ha > 0)
-        if role == "volume" and measured.unit == "m3":
-            self._check_volumes(column, values[rows])
+        if role in BARE_UNITS:
+            self._check_amounts(column, values[rows], measured.unit)
         book.account.chose(say("tree volume") if name == "volume" else say("target"), column, book.units[column])
         unit = measured.unit if book.units[column] or measured.is_per_area else ""
         return replace(self._summed(name, unit, values[rows], is_amount=measured.is_amount), of_rows=values)
@@ -146,21 +173,34 @@ class TreeVariables:
         )
         return np.where(np.isnan(values) & (self.trees.dbh < thinnest), 0, values)
 
-    def _check_volumes(self, column: str, volumes: np.ndarray) -> None:
-        if self._is_credible(volumes):
-            return
+    def _check_amounts(self, column: str, values: np.ndarray, unit: str) -> None:
+        """A tree's volume may be its merchantable part alone."""
         book = self.trees.book
-        typed = book.numbers(column)[self.tally.rows]
-        likely = next((unit for unit in ("m3", "dm3", "ft3") if self._is_credible(convert(typed, unit, "m3"))), "m3/ha")
-        message = "In {unit}, the volumes in {name!r} do not fit the trees' diameters. Give their unit, as in {advice}."
-        raise DataError(say(message, unit=book.units[column], name=column, advice=book.units_advice({column: likely})))
+        rows = self.tally.rows
+        heights = convert(self.trees.height[rows], self.trees.columns.height_unit, "m")
 
-    def _is_credible(self, volume: np.ndarray) -> bool:
-        form_heights = (volume / basal_area(self.tally.dbh))[volume > 0]
-        return not len(form_heights) or bool(FORM_HEIGHTS[0] < np.median(form_heights) < FORM_HEIGHTS[1])
+        def is_plausible(values: np.ndarray, unit: str, quantity: str) -> bool:
+            return implausible(values, unit, quantity, self.tally.dbh, heights) is None
+
+        if is_plausible(values, unit, ""):
+            return
+        typed = book.numbers(column)[rows]
+        others = [*units_like(unit), *(["bf"] if unit == "m3" else [])]
+        role = book.role(column) or ""
+        fitting = (
+            each for each in others if is_plausible(convert(typed, each, metric_unit(each)), metric_unit(each), role)
+        )
+        message = "In {unit}, the values of {name!r} do not fit the trees' sizes. Give their unit, as in {advice}."
+        advice = book.units_advice({column: next(fitting, f"{unit}/ha")})
+        raise DataError(say(message, unit=book.units[column], name=column, advice=advice))
 
     def _summed(
-        self, name: str, unit: str, values: np.ndarray, by_height: np.ndarray | None = None, is_amount: bool = True
+        self,
+        name: str,
+        unit: str,
+        values: np.ndarray,
+        responses: dict[str, np.ndarray] | None = None,
+        is_amount: bool = True,
     ) -> Variable:
         of_trees = self.tally.per_ha * values
         sums = np.bincount(self.tally.plot, of_trees, len(self.cruise.plots))
@@ -169,7 +209,7 @@ class TreeVariables:
             unit=unit,
             of_plots=np.where(self.cruise.measured, sums, np.nan),
             of_trees=of_trees,
-            by_height=None if by_height is None else self.tally.per_ha * by_height,
+            responses={cause: self.tally.per_ha * response for cause, response in (responses or {}).items()},
             is_amount=is_amount,
         )
 
@@ -179,15 +219,10 @@ def _with_ways_round(fault: Text) -> Text:
     return say(message, fault=fault, advice=Setting("target", "none"))
 
 
-def read_equations(trees: TreeList, tally: Tally, settings: InventorySettings) -> VolumeEquations | None:
+def read_equations(trees: TreeList, tally: Tally, settings: InventorySettings) -> Equations:
     """Equations that serve every tree that counts."""
-    if settings.equations is None:
-        return None
-    equations = VolumeEquations.read(settings.equations, trees, "equations")
-    if len(lacking := tally.rows[np.isnan(equations.a[tally.rows])]):
-        message = (
-            "There is no volume equation for {names}. Add a row for each to the table of {@equations}, or one whose "
-            "species is * for all others."
-        )
-        raise DataError(say(message, names=species_names(trees, lacking)))
+    equations = Equations.read(trees, settings)
+    for amount in equations.amounts:
+        for _, fault, remedy in unserved(amount.take(equations.places(tally.rows))):
+            raise DataError(say("{fault}. {remedy}", fault=fault, remedy=remedy))
     return equations

@@ -1,6 +1,6 @@
 """What is estimated: a value per hectare on every plot and, for a tree's, each tree's part in that."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from ...fieldbook.expansion import area_in_header
 from ...fieldbook.vocabulary import has_word
 from ...tables.units import convert, quantity
 
+HEIGHT = "height"
 TREES = "trees"  # the unit of a count of stems
 SHARE = "ha"  # of a plot's share in some kind of land, whose total is that land's area
 USUAL_UNITS = {"volume": "m3", "basal_area": "m2", "biomass": "t", "stems": TREES}  # by role
@@ -42,8 +43,18 @@ class Variable:
     of_plots: np.ndarray  # per hectare; NaN where it was not measured
     of_trees: np.ndarray | None = None  # per hectare, for each tree that counts
     of_rows: np.ndarray | None = None  # of a column: each tree's own value, on every row of the tree list
-    by_height: np.ndarray | None = None  # how far that rises with a metre of the tree's height
+    # How far `of_trees` rises with each cause of error: a metre of HEIGHT, or the logarithm of an equation's quantity.
+    responses: dict[str, np.ndarray] = field(default_factory=dict)
     is_amount: bool = True  # False for such as a height or an age, which has a mean but no total
+
+    def scaled(self, name: str, factor: float) -> "Variable":
+        return Variable(
+            name=name,
+            unit=self.unit,
+            of_plots=factor * self.of_plots,
+            of_trees=None if self.of_trees is None else factor * self.of_trees,
+            responses={cause: factor * response for cause, response in self.responses.items()},
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
