@@ -11,6 +11,7 @@ import onnxruntime
 import openpyxl
 import pandas as pd
 import pytest
+from felled import FELLED, cones
 
 import sylvametry
 from sylvametry import export_model
@@ -33,6 +34,8 @@ CASES = [
     "published",
     "volume",
     "wood",
+    "stem",
+    "sections",
 ]
 
 
@@ -106,6 +109,13 @@ def fitted(case, request):
             table[:6],
             None,
         )
+    if case == "stem":
+        table = FELLED.assign(age=30 + FELLED.stand % 20, soil=np.where(FELLED.stand % 3, "peat", "clay"))
+        rows = table[::25].assign(species=lambda t: t.species.mask(t.index == 0, "unknown"))
+        return sylvametry.fit_stem(table, inputs="dbh_cm,height_m,species,age,soil", method="pooled").model, rows, None
+    if case == "sections":
+        rows = pd.DataFrame({"dbh_cm": [5.0, 13, 30, 90], "height_m": [6.0, 12, 24, 45]})
+        return sylvametry.fit_stem(cones(), top_diameter=12, folds=2).model, rows, None
     if case == "volume":
         result = request.getfixturevalue("volumes")[0]
         return result.model, result.predictions[result.model.columns()].dropna()[:6], None

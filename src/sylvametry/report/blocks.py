@@ -26,7 +26,7 @@ SIGNIFICANT = ".4g"
 SIGNIFICANT_BELOW = 1e4  # From here on, that style would give an exponent.
 WIDE_RATIO = 1e4  # of the largest value to a small one, which is the one at this quantile:
 SMALL_QUANTILE = 0.2
-TINY = 0.02  # A column whose values are all smaller gets a fourth decimal.
+TINY = 0.2  # A column whose values are all smaller gets a fourth decimal.
 EQUATION_DIGITS = 8  # significant, in each weight of a printed network
 
 

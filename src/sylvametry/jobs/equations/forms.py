@@ -75,6 +75,19 @@ class Effect(Saved, tag="StemEffect"):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Onset(Saved, tag="StemOnset"):
+    """The share of a whole stem that is merchantable, or the like: 1 − (dbh / D)^power, after Burkhart (1977)."""
+
+    dbh: float  # cm, under which there is none; 0 for a whole stem
+    power: float | None = None  # None where it sets in all at once
+
+    def share(self, dbh: Any) -> Any:
+        if self.power:
+            return np.maximum(1 - (self.dbh / dbh) ** self.power, 0)
+        return at_least(dbh, self.dbh)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Allometry(Form, tag="Allometry"):
     """One of the published forms. Each species has a row of coefficients, and the last row is for any other."""
 
@@ -83,7 +96,7 @@ class Allometry(Form, tag="Allometry"):
     coefficients: np.ndarray
     corrections: np.ndarray  # factors that turn the exponential of a mean logarithm into a mean
     effects: list[Effect]
-    least_dbh: float  # under which the quantity is zero, as a merchantable volume is
+    onset: Onset
 
     def __post_init__(self) -> None:
         require(self.coefficients.shape == (self.layout.species + 1, len(STEM_FORMS[self.form].terms) + 1))
@@ -94,7 +107,7 @@ class Allometry(Form, tag="Allometry"):
         factor, terms = STEM_FORMS[self.form].parts(X[:, 0], self.layout.height(X))
         exponent = sum(own[species] * term for own, term in zip(self.coefficients.T, terms, strict=True))
         exponent += sum(effect.value(X) for effect in self.effects)
-        return self.corrections[species] * factor * np.exp(exponent) * (X[:, 0] >= self.least_dbh)
+        return self.corrections[species] * factor * np.exp(exponent) * self.onset.share(X[:, 0])
 
     def formula(self, x: list[Any]) -> Any:
         species = x[self.layout.species_column] if self.layout.species else 0
@@ -102,7 +115,7 @@ class Allometry(Form, tag="Allometry"):
         exponent = sum(pick(species, own) * term for own, term in zip(self.coefficients.T, terms, strict=True))
         exponent = sum((effect.formula(x) for effect in self.effects), exponent)
         value = pick(species, self.corrections) * factor * np.exp(exponent)
-        return value * at_least(x[0], self.least_dbh) if self.least_dbh else value
+        return value * self.onset.share(x[0]) if self.onset.dbh else value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,6 +156,22 @@ class Corrected(Form, tag="CorrectedAllometry"):
         if np.ptp(self.multipliers):
             raise NotCompact
         return self.multipliers.flat[0] * self.allometry.formula(x)
+
+
+@dataclass(frozen=True)
+class Capped(Form, tag="CappedAllometry"):
+    """A part of a stem, which is never more than the whole that it is a part of."""
+
+    part: Form
+    whole: Form
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return np.minimum(self.part.predict(X), self.whole.predict(X))
+
+    def formula(self, x: list[Any]) -> Any:
+        part: Any = self.part
+        whole: Any = self.whole
+        return np.minimum(part.formula(x), whole.formula(x))
 
 
 def _cell(values: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

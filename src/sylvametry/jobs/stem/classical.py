@@ -12,6 +12,7 @@ from ...modelling.problem import Training
 from ...text import say
 from ...validation.scores import cluster_standard_error
 from ..equations.forms import Allometry, Layout
+from .onset import fitted_rows, sudden_onset
 
 TREES_PER_COEFFICIENT = 5  # A species with fewer gets the equation of all species together,
 FEWEST_TREES = 10  # as does one with fewer than this.
@@ -64,22 +65,12 @@ class LogFit:
         return errors
 
 
-def least_dbh(data: Training) -> float:
-    """Where thin trees have none of the quantity: the diameter that best parts them from the others. Otherwise 0."""
-    order = np.argsort(data.X[:, 0], kind="stable")
-    dbh = data.X[order, 0]
-    gain = np.cumsum(np.where(data.y[order] > 0, -1, 1))[:-1]  # trees put right, if those up to each are given zero
-    gain[dbh[:-1] == dbh[1:]] = 0
-    last = int(gain.argmax())
-    return float(dbh[last : last + 2].mean()) if gain[last] > 0 else 0.0
-
-
 def log_fits(name: str, layout: Layout, data: Training) -> dict[int, LogFit]:
     """By species, for those with enough trees. That of all species is under the place after the last."""
     form = STEM_FORMS[name]
     if form.needs_height and not layout.has_height:
         raise NotEstimable(say("needs heights"))
-    usable = (data.y > 0) & (data.X[:, 0] >= least_dbh(data))
+    usable = fitted_rows(sudden_onset(data), data)
     species = layout.species_of(data.X)
     counts = np.bincount(species[usable], minlength=layout.species + 1)[:-1]
     enough = max(FEWEST_TREES, TREES_PER_COEFFICIENT * (len(form.terms) + 1))
@@ -97,7 +88,7 @@ def fit_classical(name: str, layout: Layout, data: Training) -> Allometry:
         coefficients=np.array([each.fitted.coefficients for each in serving]),
         corrections=np.array([each.correction for each in serving]),
         effects=[],
-        least_dbh=least_dbh(data),
+        onset=sudden_onset(data),
     )
 
 

@@ -84,7 +84,8 @@ class Contest:
     def uncertainty(self) -> Uncertainty:
         found = self.comparison
         problem = found.problem
-        scatter = Scatter.of(found.observed, found.predicted[found.method], found.groups)
+        fitted_groups = len(np.unique(problem.folds.groups)) * (1 - 1 / problem.folds.count)
+        scatter = Scatter.of(found.observed, found.predicted[found.method], found.groups, fitted_groups)
         return self.pooled.uncertainty(
             problem.X, self.pooled.allometry.predict(problem.X), problem.folds.groups, scatter
         )

@@ -15,6 +15,7 @@ from ...learners.sample import Sample
 from ...mensuration.stem_forms import LEAST_HEIGHT
 from ...modelling.problem import Training
 from ..equations.forms import Allometry, Corrected, Grid
+from .onset import LEAST_SHARE
 
 NODES = 32  # along each side, which puts them 5 to 15% of a diameter apart
 LEAST_SPAN = 0.1  # of a side, in the logarithm, even where all trees are of one size
@@ -38,7 +39,7 @@ class Correcting:
     @classmethod
     def of(cls, allometry: Allometry, data: Training, seed: int) -> "Correcting":
         size = allometry.predict(data.X)
-        rows = size > 0
+        rows = allometry.onset.share(data.X[:, 0]) >= LEAST_SHARE
         layout = allometry.layout
         log_dbh = np.log(data.X[rows, 0])
         log_height = np.log(np.maximum(layout.height(data.X[rows]), LEAST_HEIGHT))

@@ -1,18 +1,21 @@
 """The stem job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...fieldbook.book import Fieldbook
 from ...modelling.assessment import assess
+from ...modelling.outcome import Outcome
 from ...settings.declaration import refuse_unless
 from ...text import say
 from ..common.choose_columns import named_columns
+from ..equations.forms import Capped
 from ..equations.model import StemModel
 from . import JOB, tables
 from .contest import Contest
 from .felled import Felled, read_felled
 from .result import StemResult, TargetFacts
 from .section_table import Summed, has_sections, sum_sections
+from .sections import PARTS
 from .settings import OF_SECTIONS, StemSettings
 
 
@@ -59,14 +62,26 @@ def fit(book: Fieldbook, settings: StemSettings) -> StemResult:
 
 def _model(felled: Felled, contests: list[Contest], settings: StemSettings) -> StemModel:
     units = felled.study.book.units
+    outcomes = [each.outcome(units[each.comparison.problem.target]) for each in contests]
     return StemModel(
         job=JOB.name,
         method=settings.method,
         seed=settings.seed,
         inputs=felled.study.inputs,
-        outcomes=[each.outcome(units[each.comparison.problem.target]) for each in contests],
+        outcomes=_within_wholes(dict(zip(felled.quantities, outcomes, strict=True))),
         layout=felled.layout,
         is_by_species=felled.is_by_species,
         quantities=felled.quantities,
         uncertainties=[each.uncertainty() for each in contests],
     )
+
+
+def _within_wholes(outcomes: dict[str, Outcome]) -> list[Outcome]:
+    """Each is fitted alone, so beyond the felled trees a part could outgrow its whole."""
+    for name, of_whole in PARTS:
+        part = outcomes.get(name)
+        whole = outcomes.get(of_whole)
+        if part and whole and part.unit == whole.unit and part.compact and whole.compact:
+            compact = replace(part.compact, form=Capped(part.compact.form, whole.compact.form))
+            outcomes[name] = replace(part, form=Capped(part.form, whole.form), compact=compact)
+    return list(outcomes.values())

@@ -10,9 +10,9 @@ from ...modelling.inputs import Input
 from ...modelling.members import need_rows
 from ...modelling.problem import Training
 from ...sampling.estimator import by_class
-from ..equations.forms import Allometry, Effect, Layout
+from ..equations.forms import Allometry, Effect, Layout, Onset
 from ..equations.uncertainty import Basis, Uncertainty
-from .classical import least_dbh
+from .onset import fitted_rows, gradual_onset
 
 # The exponents from which the fit starts: a solid of one shape; or, of diameter alone, what most forests give.
 USUAL_EXPONENTS = {True: np.array([2.0, 1.0]), False: np.array([2.4])}
@@ -30,9 +30,6 @@ MOST_SLOPES = 50
 FEWEST_FOR_SLOPES = 10  # trees
 # Large trees hold most of a total, and it is upward that an equation is extrapolated, so they count for more.
 WEIGHT_POWER = 0.5
-PARTIAL_WEIGHT_POWER = (
-    2.0  # where thin trees have none, since the steep rise just above them says nothing of large ones
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,16 +41,16 @@ class Pooled:
 
     @classmethod
     def fit(cls, target: str, layout: Layout, inputs: list[Input], data: Training) -> "Pooled":
-        least = least_dbh(data)
-        rows = (data.y > 0) & (data.X[:, 0] >= least)
+        onset = gradual_onset(layout, data)
+        rows = fitted_rows(onset, data)
         need_rows(target, int(rows.sum()), 2)
         X = data.X[rows]
-        weight = (X[:, 0] ** 2 * layout.height(X)) ** (PARTIAL_WEIGHT_POWER if least else WEIGHT_POWER)
+        weight = (X[:, 0] ** 2 * layout.height(X)) ** WEIGHT_POWER
         weight /= weight.mean()
         basis = _basis(layout, inputs, X, weight)
         design = basis.matrix(X)
         usual = USUAL_EXPONENTS[layout.has_height]
-        departure = np.log(data.y[rows]) - basis.sizes(X) @ usual
+        departure = np.log(data.y[rows] / onset.share(X[:, 0])) - basis.sizes(X) @ usual
         mean = np.average(departure, weights=weight)
         scale = max(np.sqrt(np.average((departure - mean) ** 2, weights=weight)), LEAST_SCATTER)
         y = (departure - mean) / scale
@@ -63,7 +60,7 @@ class Pooled:
         ridge = evidence_ridge(sums, blocks, (_prior_deviations(basis, X)[blocks] / scale) ** 2, PRIOR_STRENGTH)
         coefficients = scale * ridge.slopes
         coefficients[: basis.common] += [mean, *usual]
-        allometry = _allometry(basis, coefficients, least)
+        allometry = _allometry(basis, coefficients, onset)
         ratio = data.y.sum() / allometry.predict(data.X).sum()
         return cls(
             allometry=replace(allometry, corrections=ratio * allometry.corrections),
@@ -102,8 +99,11 @@ class Scatter:
     of_trees: float
 
     @classmethod
-    def of(cls, observed: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> "Scatter":
-        """By moments, from held-out errors. Two trees of one stand have only the stand's part in common."""
+    def of(cls, observed: np.ndarray, predicted: np.ndarray, groups: np.ndarray, fitted_groups: float) -> "Scatter":
+        """By moments, from held-out errors. Two trees of one stand have only the stand's part in common.
+
+        They also share the error of the fit itself, which is that of the mean of the `fitted_groups`.
+        """
 
         def of_pairs(values: np.ndarray) -> float:
             return float(np.sum(np.bincount(groups, values) ** 2) - values @ values)
@@ -112,7 +112,7 @@ class Scatter:
         whole = float(errors @ errors / (predicted @ predicted))
         has_pairs = np.bincount(groups[predicted > 0]).max() > 1
         shared = float(np.clip(of_pairs(errors) / of_pairs(predicted), 0, whole)) if has_pairs else 0.0
-        return cls(of_stands=shared, of_trees=whole - shared)
+        return cls(of_stands=shared / (1 + 1 / fitted_groups), of_trees=whole - shared)
 
 
 def _gram(design: csr_array, weight: np.ndarray) -> np.ndarray:
@@ -158,7 +158,7 @@ def _prior_deviations(basis: Basis, X: np.ndarray) -> np.ndarray:
     return np.array([COMMON_DEVIATION, LEVEL_DEVIATION, *slopes, *map(of_effect, basis.effects)])
 
 
-def _allometry(basis: Basis, coefficients: np.ndarray, least: float) -> Allometry:
+def _allometry(basis: Basis, coefficients: np.ndarray, onset: Onset) -> Allometry:
     common, levels, *rest = np.split(coefficients, np.cumsum(basis.widths)[:-1])
     sizes = len(basis.centres)
     own = np.column_stack([np.append(block, 0)[basis.slopes_of_species] for block in rest[:sizes]])
@@ -170,5 +170,5 @@ def _allometry(basis: Basis, coefficients: np.ndarray, least: float) -> Allometr
         coefficients=np.column_stack([at_centres - exponents @ basis.centres, exponents]),
         corrections=np.ones(len(exponents)),
         effects=[replace(each, coefficients=block) for each, block in zip(basis.effects, rest[sizes:], strict=True)],
-        least_dbh=least,
+        onset=onset,
     )

@@ -7,7 +7,17 @@ import pandas as pd
 
 from ...fieldbook.blanks import fill_plots, fill_within_plots
 from ...fieldbook.book import Fieldbook
-from ...fieldbook.keys import Key, combined, first_rows, median_by, per_row, repeated, tally, values_per_key
+from ...fieldbook.keys import (
+    Key,
+    categorical,
+    combined,
+    first_rows,
+    median_by,
+    per_row,
+    repeated,
+    tally,
+    values_per_key,
+)
 from ...fieldbook.plots import plot_names
 from ...fieldbook.stand_columns import value_codes
 from ...fieldbook.vocabulary import roles
@@ -107,7 +117,7 @@ class _Reader:
         return [name for name in (self.diameter, self.height, self._bark_column(), self._under_column()) if name]
 
     def stem_key(self) -> Key:
-        """One number under two plots, stands or species is two trees."""
+        """One number under two plots, stands or species is two trees. They are numbered in the table's order."""
         book = self.book
         names = book.named(self.settings.tree, "tree") or [book.need(None, "tree", say("tree"), "tree")]
         names += [] if self.settings.tree else book.with_role("stem")[:1]
@@ -126,7 +136,8 @@ class _Reader:
                 say("Row {rows} has no {name!r}.", rows=book.account.row_numbers(key.codes < 0), name=names[-1])
             )
         book.account.chose(say("tree"), names)
-        return key
+        in_order, codes = pd.factorize(key.codes)
+        return Key(names, categorical(in_order, key.labels.categories[codes]))
 
     def points(self, key: Key) -> tuple[Points, dict[Text, np.ndarray]]:
         """With the stems that cannot be summed, by reason."""

@@ -11,6 +11,14 @@ from ...mensuration.sections import cone, huber, share_below_top, smalian
 
 OVER_BARK = "volume"
 UNDER_BARK = "volume_under_bark"
+MERCHANTABLE = "merchantable_{}"
+# Each volume that is a part of another, after that other.
+PARTS = [
+    (UNDER_BARK, OVER_BARK),
+    (MERCHANTABLE.format(OVER_BARK), OVER_BARK),
+    (MERCHANTABLE.format(UNDER_BARK), UNDER_BARK),
+    (MERCHANTABLE.format(UNDER_BARK), MERCHANTABLE.format(OVER_BARK)),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,7 +71,7 @@ def section_volumes(points: Points, top: float | None, whole_stem: bool) -> dict
         over = points.diameters[OVER_BARK]
         share = share_below_top(points.stem, over, _upper(points, over), top)
         for name, diameters in points.diameters.items():
-            volumes[f"merchantable_{name}"] = _of_sections(points, diameters, share)
+            volumes[MERCHANTABLE.format(name)] = _of_sections(points, diameters, share)
     return volumes
 
 

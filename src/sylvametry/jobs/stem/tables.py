@@ -79,7 +79,8 @@ def formulas(model: StemModel, contests: list[Contest]) -> pd.DataFrame | None:
     """Each target's published form, the delivered or else the best one, as a table that `equations` takes."""
     rows = []
     for contest, outcome, quantity in zip(contests, model.outcomes, model.quantities, strict=True):
-        if not (contest.classical and metric_unit(outcome.unit)):
+        # A formula cannot say that thin trees have none.
+        if not (contest.classical and metric_unit(outcome.unit)) or contest.pooled.allometry.onset.dbh:
             continue
         name = model.method if model.method in contest.classical else contest.classical[0]
         data = contest.comparison.problem.part(ALL)
