@@ -256,12 +256,12 @@ def test_plot_sums_by_hand():
             "status": ["live"] * 6 + ["dead"],
         }
     )
-    equations = pd.DataFrame({"species": ["x", "*"], "a": [2e-4, 1e-4], "b": 2, "c": 1})
+    equations = pd.DataFrame({"species": ["x", "*"], "a": [6e-5, 3e-5], "b": 2, "c": 1})
     row = fit_height(table, plot_area="200m2", volume_equations=equations).tables["plots"].iloc[0]
     assert (row.elevation_m, row.trees_tallied, row.stems_ha) == (300, 6, pytest.approx(300))
     assert row.basal_area_m2_ha == pytest.approx(np.pi / 4 * 0.32 * 50)
     assert row.quadratic_mean_dbh_cm == pytest.approx((3200 / 6) ** 0.5)
-    assert row.volume_m3_ha == pytest.approx(50 * (2e-4 * (900 + 6800 + 14400) + 1e-4 * (38400 + 800 + 700)))
+    assert row.volume_m3_ha == pytest.approx(50 * (6e-5 * (900 + 6800 + 14400) + 3e-5 * (38400 + 800 + 700)))
     # y has more basal area, but x has more volume.
     assert (row.species_1, row.species_2, row.share_1, row.share_2) == (
         "x",

@@ -93,7 +93,7 @@ def test_a_plot_whose_live_tree_has_no_diameter_is_left_out():
             TREES,
             {"plots": PLOTS, "equations": pd.DataFrame([["oak", 1e-4, 2.5, 0]], columns=["species", *"abc"])},
         ),
-        ("which no stem does", TREES, {"plots": PLOTS, "equations": pd.DataFrame([[0.1, 2.5, 0]], columns=[*"abc"])}),
+        ("which no tree has", TREES, {"plots": PLOTS, "equations": pd.DataFrame([[0.1, 2.5, 0]], columns=[*"abc"])}),
         ("Heights are needed", TREES, {"plots": PLOTS, "equations": pd.DataFrame([[1e-4, 2, 1]], columns=[*"abc"])}),
         ("no trees have no 'soil'", TREES.assign(soil=TREES["plot"] % 2), {"plots": PLOTS, "by": "soil"}),
         ("Nothing says what area", TREES, {}),

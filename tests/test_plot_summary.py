@@ -8,7 +8,7 @@ from sylvametry import DataError, fit_height, plot_summary
 from sylvametry.demo import forest
 from sylvametry.mensuration import growth_curves, height_curves, plots
 
-EQUATIONS = pd.DataFrame({"species": ["*"], "a": 1e-4, "b": 2, "c": 1})
+EQUATIONS = pd.DataFrame({"species": ["*"], "a": 4e-5, "b": 2, "c": 1})
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_heights_stay_in_the_tables_unit(tally):
     in_feet = tally.assign(height_ft=tally.height_m / 0.3048).drop(columns="height_m")
     row = plot_summary(in_feet, volume_equations=EQUATIONS).iloc[0]
     assert row.dominant_height_ft == pytest.approx(20 / 0.3048)
-    assert row.volume_m3_ha == pytest.approx(50 * 1e-4 * tally.dbh_cm**2 @ tally.height_m)
+    assert row.volume_m3_ha == pytest.approx(50 * 4e-5 * tally.dbh_cm**2 @ tally.height_m)
 
 
 def test_a_rule_that_the_table_cannot_serve_is_refused(tally):

@@ -36,7 +36,12 @@ def test_every_front_end_has_every_setting(name, cli, monkeypatch):
     flags = {flag.replace("-", "_") for flag in re.findall(r"│ --([a-z-]+)", cli(name, "--help")[1])}
     assert keywords - flags <= {"candidates"}
     assert flags - keywords == {"out", "language", "xlsx"}
-    assert keywords - {each.name for each in TASKS[name].fields} <= {"candidates", "dbh_unit", "height_unit"}
+    assert keywords - {each.name for each in TASKS[name].fields} <= {
+        "candidates",
+        "dbh_unit",
+        "height_unit",
+        "volume_equations",
+    }
     assert [each for each in keywords if f"\n{each}" not in function.__doc__] == []
     assert not re.search("--[a-z]", function.__doc__)
 

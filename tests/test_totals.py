@@ -118,7 +118,7 @@ def test_strata_of_unknown_size_stop_the_run_until_the_advice_is_taken(forest, c
         ({"stratum": ["W"], "area_ha": [1]}, "E has plots, but no area"),
         ({"stratum": [*"WEN"], "area_ha": [1, 2, 3]}, "N has an area, but no measured plot"),
         ({"stratum": [*"WEE"], "area_ha": [1, 2, 3]}, "more than once"),
-        ({"stratum": [*"WE"], "plots": [60, 30]}, "column of areas"),
+        ({"stratum": [*"WE"], "plots": [60, 30]}, "table of areas"),
     ],
 )
 def test_a_table_of_strata_must_match_the_plots(forest, listing, cause):

@@ -17,7 +17,7 @@ from .flags import Flat, flags, settings_from
 
 app = App(
     name="sylvametry",
-    help="Inventories, stem equations, heights, site index, yield, volume maps and wood properties, with honest errors.",
+    help="Inventories, stem equations, heights, site, yield, volume maps and wood properties, with honest errors.",
     help_format="plaintext",
     version=__version__,
     default_parameter=Parameter(negative=()),
