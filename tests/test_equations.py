@@ -90,7 +90,7 @@ def test_a_bad_table_stops_the_run_and_names_the_cause(rows, said):
 
 
 def test_a_fourth_coefficient_is_not_passed_over():
-    refused("needs a column of formulas", pd.DataFrame({"a": [5e-5], "b": 1.9, "c": 0.95, "d": 0.1}))
+    refused("needs a column headed formula", pd.DataFrame({"a": [5e-5], "b": 1.9, "c": 0.95, "d": 0.1}))
 
 
 def test_ranges_share_a_species_and_trees_outside_are_counted():
@@ -185,7 +185,7 @@ def test_a_species_that_was_not_felled(fitted):
     known = FELLED.species.mode()[0]
     trees = TREES.assign(species=TREES.species.replace({"oak": known, "ash": known}))
     result = run(fitted.model, trees, by="species")
-    assert any("does not name yew" in note for note in result.notes)
+    assert "The volume of yew is by the equation for all other species." in result.summary().validation
     shares = result.estimates.query("variable == 'volume'").set_index("species").eval("model_error / total")
     assert shares["yew"] > 1.3 * shares[known]
     alone = fit_stem(FELLED[FELLED.species == known], method="pooled").model
@@ -218,3 +218,47 @@ def test_the_brazilian_cruise_goes_from_sections_to_carbon_in_two_commands(data,
     assert found.total["volume"] == pytest.approx(row(published).total, rel=0.01)
     assert found.total["carbon"] == pytest.approx(found.total["volume"] * 0.5 * 1.2 * 0.47)
     assert found.model_error["volume"] > row(published).model_error
+
+
+@pytest.mark.parametrize(
+    ("columns", "said"),
+    [
+        ({"formula": ["0.0025*D^2*H"], "unit": "ft3"}, "needs a dbh_unit"),
+        ({"formula": ["0.00005*D^2*H"], "unit of D": "in"}, "'unit of D' is not understood"),
+        ({"formula": ["AGB = 0.0001*D^2.4"]}, "needs a quantity"),
+        ({"a": [-9.9], "b": 1.9, "c": 0.95}, "For a logarithm"),
+        ({"formula": ["-11 + 1.9*ln(D) + 0.95*ln(H)"]}, "less than zero for most"),
+    ],
+)
+def test_a_table_that_would_be_misread_is_refused(columns, said):
+    refused(said, pd.DataFrame(columns))
+
+
+def test_a_species_that_falls_to_the_general_equation_is_named():
+    own = [f"{name},volume,0.0000{digit}*D^1.9*H^0.95,cm,m,m3,,,5%" for name, digit in (("oak", 4), ("Fraxinus", 6))]
+    said = " ".join(run(table(*own, ANY)).summary().validation)
+    assert "The volume of ash, yew is by the equation for all other species. No tree is of Fraxinus" in said
+
+
+def test_a_formula_of_zero_sets_a_merchantable_size():
+    result = run(table("*,sawlogs,0,cm,m,m3,,25,", "*,sawlogs,0.00003*D^2*H,cm,m,m3,25,,"))
+    assert row(result, "sawlogs").total == total(np.where(D >= 25, 3e-5 * D**2 * H, 0))
+
+
+def test_carbon_is_of_the_dry_masses_that_are_named():
+    parts = table("*,stem,0.02*D^2*H,cm,m,kg,,,4", "*,roots,0.005*D^2*H,cm,m,kg,,,")
+    assert any("No carbon is reckoned from stem, roots" in note for note in run(parts).notes)
+    carbon = row(run(parts, carbon_of="stem,roots"), "carbon")
+    assert carbon.total == total(0.47 * 0.025e-3 * D**2 * H)
+    assert carbon.model_error == pytest.approx(0.04 * 0.8 * carbon.total)
+    refused("may hold the roots already", parts, carbon_of="stem", root_ratio=0.2)
+    fresh = TREES.assign(**{"biomass (kg, fresh)": 1000 * VOLUME})
+    assert "carbon" not in set(inventory(fresh, target="biomass (kg, fresh)").estimates.variable)
+
+
+def test_a_model_that_takes_the_wood_density_gets_it_as_a_formula_does():
+    density = np.random.default_rng(0).uniform(300, 900, len(FELLED))
+    trees = FELLED.assign(wood_density=density, agb_kg=1.2 * density * FELLED.volume_m3)
+    model = fit_stem(trees, target="agb_kg", inputs="dbh_cm,height_m,wood_density", method="pooled").model
+    expected = model.predict(TREES.assign(wood_density=550)).agb_kg_predicted / 1000
+    assert row(run(model, wood_density=0.55), "biomass").total == total(expected)

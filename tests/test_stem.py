@@ -249,3 +249,26 @@ def test_the_report_and_the_files(result, tmp_path):
     assert again.volume_m3_predicted.tolist() == result.predictions.volume_m3_predicted.tolist()
     chinese = re.sub(r"<(style|svg).*?</\1>|<[^>]+>", " ", result.report("zh"), flags=re.DOTALL)
     assert re.findall(r"[A-Za-z]+ [a-z]+ [a-z]+", chinese) == []
+
+
+def test_a_stem_that_was_measured_in_part_is_named_and_not_summed():
+    sections = cones().assign(bark_mm=lambda t: 0.4 * t.section_diameter_cm)
+    thickest = sections.groupby("tree").dbh_cm.first().nlargest(3).index
+    no_top = (sections.tree == thickest[0]) & (sections.section_height_m > 0.45 * sections.height_m)
+    no_butt = (sections.tree == thickest[1]) & (sections.section_height_m < 2)
+    sections.loc[(sections.tree == thickest[2]) & (sections.section_height_m == 3), "bark_mm"] *= 10
+    volumes = summed(sections[~no_top & ~no_butt])
+    assert set(np.flatnonzero(np.isnan(volumes)) + 1) == set(thickest)
+    assert np.isfinite(summed(cones().query("section_diameter_cm > 5"), keep_wild=True)).all()
+    refused("overlap", cones(), sections="huber", section_length=2)
+
+
+def test_dead_trees_are_left_out_and_felled_ones_are_not():
+    trees = FELLED.assign(status=np.where(FELLED.index < 20, "dead", "felled"))
+    assert set(fit_stem(trees, method="pooled").held_out.row) == set(range(20, len(FELLED)))
+
+
+def test_intervals_hold_for_thin_and_thick_stems_alike(data):
+    trees = fit_stem(data / "site/austria_spruce_stems.csv").predictions.dropna(subset="volume_m3_predicted")
+    holds = trees.volume_m3.between(trees.volume_m3_lower, trees.volume_m3_upper)
+    assert holds.groupby(pd.qcut(trees.dbh_cm, 6), observed=True).mean().between(0.8, 0.98).all()

@@ -105,6 +105,8 @@ def header(name: str) -> Header:
             return Header(key(text), None, None, 0)
         if unit and role in ("stems", "expansion", "count"):
             unit = per_area(unit)  # In `stems_ha`, the hectare is what they are counted on.
+        if role == "biomass" and mentions(text, "fresh"):  # Biomass is dry.
+            return Header(key(text), unit or next((unit for _, unit in splits if unit), None), None, 0)
         if role == "count" and unit:
             role = "stems"
         return Header(stem, unit or _by_key("implied_units").get(stem), role, rank)

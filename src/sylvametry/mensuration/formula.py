@@ -53,13 +53,15 @@ _LEFT_SIDE = re.compile(
 @dataclass(frozen=True)
 class Formula:
     text: str
+    subject: str  # the name before any equals sign
     tree: ast.expr
     operands: tuple[float | str, ...]  # The placeholder `x3` stands for the fourth: a number, or a name.
 
     @classmethod
     def parse(cls, text: str) -> "Formula":
         """A `DataError` says what is wrong with it."""
-        tokens = _tokens(_right_side(_ordinary(text)))
+        subject, right = _sides(_ordinary(text))
+        tokens = _tokens(right)
         source, operands = _with_placeholders(_with_brackets(tokens))
         try:
             tree = ast.parse(source, mode="eval").body
@@ -67,7 +69,7 @@ class Formula:
             raise _out_of_place() from error
         if not all(map(_is_arithmetic, ast.walk(tree))):
             raise _out_of_place()
-        return cls(text, tree, operands)
+        return cls(text=text, subject=subject, tree=tree, operands=operands)
 
     @property
     def names(self) -> list[str]:
@@ -108,16 +110,17 @@ def _ordinary(text: str) -> str:
     return text if "." in text else re.sub(r"(?<=[0-9]),(?=[0-9])", ".", text)
 
 
-def _right_side(text: str) -> str:
-    """What gives the quantity itself, where the left side is its logarithm."""
+def _sides(text: str) -> tuple[str, str]:
+    """The quantity's name, and what gives that quantity itself, where the left side is its logarithm."""
     left, _, right = text.removeprefix("'").rpartition("=")
     found = _LEFT_SIDE.fullmatch(left)
     if found is None:
         raise DataError(say("only a name, or its ln or log10, may stand before the equals sign"))
+    subject = left[found.end("function") if found["function"] else 0 :].strip(" ()")
     if not found["function"]:
-        return right
+        return subject, right
     function = found["function"].lower()
-    return f"{INVERSES.get(function, function)}({right})"
+    return subject, f"{INVERSES.get(function, function)}({right})"
 
 
 Token = float | str

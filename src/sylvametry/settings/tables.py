@@ -54,7 +54,21 @@ class Visiting(Grouping):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sizing(Grouping):
+class Living(Grouping):
+    """Which trees are alive."""
+
+    status: Column = setting(say("Status"), "Column that marks dead and broken trees.")
+    dead: Words = setting(
+        say("Status values that mean dead"),
+        "Values in that column that mean dead, beyond the customary words. Any others are then live.",
+    )
+    live: Words = setting(
+        say("Status values that mean live"), "Values in that column that mean live. Any others are then dead."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sizing(Living):
     """Which columns give a tree's size and species."""
 
     dbh: Column = setting(say("Diameter"), "Column of diameters at breast height.")
@@ -86,14 +100,6 @@ class TreeReading(Sizing, Visiting):
     tree: Columns = setting(
         say("Tree number"),
         "Column, or columns, that number a plot's trees; none to take every row as a stem of its own.",
-    )
-    status: Column = setting(say("Status"), "Column that marks dead and broken trees.")
-    dead: Words = setting(
-        say("Status values that mean dead"),
-        "Values in that column that mean dead, beyond the customary words. Any others are then live.",
-    )
-    live: Words = setting(
-        say("Status values that mean live"), "Values in that column that mean live. Any others are then dead."
     )
     dominant_height: Column = setting(say("Dominant height"), "Column of the plot's dominant height.")
 

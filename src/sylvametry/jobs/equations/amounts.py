@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ...fieldbook.trees import TreeList
-from ...text import DataError, Text, say
+from ...text import DataError, Text, listed, say
 from ..common.settings import Equating
 from .assignment import assign, is_named, species_names
 from .equation import Equation, Stems
@@ -115,11 +115,10 @@ class Equations:
         equations = read_equations(book, species, settings)
         rows = np.flatnonzero(np.isfinite(trees.dbh))
         more = {}
-        remarks = []
+        origin = None
         if any("rho" in each.symbols for each in equations):
             densities, origin = wood_densities(book, species, settings)
             more["rho"] = densities[rows]
-            remarks.append(origin)
         no_heights = np.full(len(rows), np.nan)
         stems = Stems(book=book, species_column=species, rows=rows, dbh=trees.dbh[rows], height=no_heights, more=more)
         amounts = []
@@ -129,6 +128,9 @@ class Equations:
                 message = "{first} and {second} give {quantity} in units that do not add up."
                 raise DataError(say(message, first=own[0].origin, second=other.origin, quantity=quantity))
             amounts.append(Amount(equations=own, served=assign(own, stems), stems=stems))
+        remarks = [line for each in amounts for line in _who_gets_what(each)]
+        if origin and any(each.needs("rho").any() for each in amounts):
+            remarks.append(origin)
         return cls(amounts=amounts, rows=rows, remarks=remarks)
 
     def gives(self, quantity: str) -> bool:
@@ -165,6 +167,24 @@ def on_rows(amount: Amount) -> np.ndarray:
     return values
 
 
+def _who_gets_what(amount: Amount) -> Iterator[Text]:
+    """The species that no equation names, and the equations left idle, which may be misspelled for them."""
+    others = np.zeros(len(amount.served), bool)
+    for equation, places in amount.parts:
+        others[places] = ~is_named(equation, amount.stems.take(places))
+    named = [name for each in amount.equations for name in each.species]
+    if named and others.any():
+        message = "The {name} of {names} is by the equation for all other species."
+        yield say(message, name=amount.quantity, names=species_names(amount.stems, others))
+    used = [equation for equation, _ in amount.parts]
+    idle = [each for each in amount.equations if each not in used]
+    if others.any() and (absent := [name for each in idle for name in each.species.values()]):
+        yield say("No tree is of {names}, which have a {name} equation.", names=listed(absent), name=amount.quantity)
+    for each in idle:
+        if not each.species and each.origin not in [equation.origin for equation in used]:
+            yield say("No tree is left for {origin} to serve.", origin=each.origin)
+
+
 def _check(amount: Amount, counted: np.ndarray) -> None:
     """Stop at what no tree can have, and note the rows that an equation is stretched to."""
     is_counted = np.zeros(len(amount.served), bool)
@@ -184,9 +204,10 @@ def _check(amount: Amount, counted: np.ndarray) -> None:
             raise DataError(say(message, origin=equation.origin, fault=fault))
         _note(stems, equation.outside(stems), say("outside the range of its equation"))
         _note(stems, values < 0, say("its {name} equation gives less than zero, taken as zero", name=amount.quantity))
-        if equation.species and (others := ~is_named(equation, stems)).any():
-            message = "{origin} does not name {names}, and serves them as it does any other species."
-            stems.book.account.remark(say(message, origin=equation.origin, names=species_names(stems, others)))
+        if amount.quantity in WHOLE and 2 * np.count_nonzero(values < 0) > len(values):
+            raise DataError(
+                say("{origin} gives less than zero for most trees. Check its formula.", origin=equation.origin)
+            )
 
 
 def _refuse_failures(equation: Equation, stems: Stems, values: np.ndarray) -> None:

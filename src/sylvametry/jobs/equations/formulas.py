@@ -10,6 +10,7 @@ from ...fieldbook.book import Fieldbook, open_fieldbook
 from ...fieldbook.vocabulary import VOCABULARY, header
 from ...mensuration.formula import CONSTANTS, Formula
 from ...settings.tables import Reading
+from ...tables.cells import spell
 from ...tables.table import Source
 from ...tables.units import convert, quantity, unit_named
 from ...tables.words import key, label
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 SYMBOLS = {key(name): symbol for symbol, names in VOCABULARY["formula_symbols"].items() for name in names}
 COLUMNS = {key(name): column for column, names in VOCABULARY["equation_columns"].items() for name in names}
 WORKED_OUT = ("stems", "basal_area", "root_biomass", "total_biomass", "co2e", "dbh", "height")  # by the job itself
+US_UNITS = ("ft3", "bf", "mbf", "lb")
 LONGEST_SHOWN = 80  # characters of a bad formula
 
 
@@ -103,7 +105,7 @@ def built_in(name: str, expansion: float | None) -> FormulaEquation:
     )
 
 
-def read_formulas(source: Source, species_column: str | None, decimal: Any) -> list[FormulaEquation]:
+def read_formulas(source: Source, trees: Fieldbook, species_column: str | None, decimal: Any) -> list[FormulaEquation]:
     """Rows that differ only in their species are one equation, with one error."""
     wanted = ["species", "formula", "quantity", "unit", "a", "b", "c"]
     table = _Table(open_fieldbook(source, Reading(decimal=decimal), wanted, unwanted=("plot", "point")), species_column)
@@ -114,6 +116,11 @@ def read_formulas(source: Source, species_column: str | None, decimal: Any) -> l
         if same := merged.get(likeness):
             each = replace(same, species=same.species | each.species, reach=max(same.reach, each.reach))
         merged[likeness] = each
+    used = {
+        table.coefficients.get(name) or table.book.match(name) for each in merged.values() for name in each.coefficients
+    }
+    if idle := [name for name in table.coefficients.values() if name not in used and table.book[name].numeric]:
+        trees.account.remark(say("{name}: no formula uses {names}.", name=table.name, names=listed(idle)))
     return list(merged.values())
 
 
@@ -127,13 +134,16 @@ class _Table:
         self.coefficients = {name.strip(): name for name in others}
         if "formula" not in self.columns:
             self._need_a_and_b()
+        if units := [name for name in others if "unit" in key(name) or "单位" in name]:
+            message = "{name}: {column!r} is not understood. Head the units dbh_unit, height_unit and unit."
+            raise DataError(say(message, name=self.name, column=units[0]))
 
     def _need_a_and_b(self) -> None:
         """Without formulas, the table is of a·D^b·H^c."""
         self.coefficients = {name.lower(): column for name, column in self.coefficients.items()}
         if not {"a", "b"} <= set(self.coefficients) or "d" in self.coefficients:
             message = (
-                "{name} needs a column of formulas; or else just a, b and c, for a·D^b·H^c. Its columns are {found}."
+                "{name} needs a column headed formula; or else just a, b and c, for a·D^b·H^c. Its columns are {found}."
             )
             raise DataError(say(message, name=self.name, found=listed(self.book.columns, 20)))
 
@@ -147,7 +157,11 @@ class _Table:
     def _equation(self, row: int, origin: Text) -> FormulaEquation:
         formula = self._formula(row)
         coefficients = self._coefficients(row, formula)
-        name, unit = self._quantity(row)
+        name, unit = self._quantity(row, formula)
+        if unit in US_UNITS and not self._text(row, "dbh_unit"):
+            raise DataError(say("it gives {unit}, so it needs a dbh_unit and a height_unit", unit=unit))
+        if "formula" not in self.columns and coefficients["a"] <= 0:
+            raise DataError(say("a must be above zero. For a logarithm, write the formula exp(a + b*ln(D) + c*ln(H))"))
         dbh_unit = self._length_unit(row, "dbh_unit", "cm")
         species = self.book[self.species].cell(row) if self.species else ""
         matched = label(species)  # None for a blank or a *
@@ -182,14 +196,15 @@ class _Table:
         text = self._text(row, column)
         if not text:
             return None
-        value = float(self.book[self.columns[column]].numbers()[row])
+        cells = self.book[self.columns[column]]
+        value = float(spell(text[:-1].strip())[0] or "nan") if text.endswith("%") else float(cells.numbers()[row])
         if not value >= 0:
             raise DataError(say("{column} must be a plain number from 0 up, not {value!r}", column=column, value=text))
         return value
 
     def _formula(self, row: int) -> Formula:
         if "formula" not in self.columns:
-            has_height = "c" in self.coefficients and self.book.numbers(self.coefficients["c"])[row] != 0
+            has_height = "c" in self.coefficients and abs(self.book.numbers(self.coefficients["c"])[row]) > 0
             return Formula.parse("a*D^b*H^c" if has_height else "a*D^b")
         text = self._text(row, "formula").removeprefix("'")
         if not text:
@@ -213,13 +228,16 @@ class _Table:
                 found[name] = float(self.book.numbers(column)[row])
                 if np.isnan(found[name]):
                     raise DataError(say("it has no number for {name}", name=name))
-        if not any(SYMBOLS.get(key(name)) in ("D", "V") for name in formula.names if name not in found):
+        has_size = any(SYMBOLS.get(key(name)) in ("D", "V") for name in formula.names if name not in found)
+        if not has_size and formula.operands != (0,):
             raise DataError(say("the formula has no diameter D"))
         return found
 
-    def _quantity(self, row: int) -> tuple[str, str]:
+    def _quantity(self, row: int, formula: Formula) -> tuple[str, str]:
         """Its name and its unit. Either may be left out for a volume."""
         name = self._text(row, "quantity")
+        if not name and formula.subject and header(formula.subject).role != "volume":
+            raise DataError(say("it needs a quantity, such as biomass"))
         role = header(name).role
         stated = self._text(row, "unit")
         unit = unit_named(stated) if stated else header(name).unit

@@ -8,6 +8,7 @@ import numpy as np
 from ...fieldbook.book import Fieldbook
 from ...fieldbook.measurements import find_sizes
 from ...fieldbook.tree_columns import unit_in_doubt
+from ...fieldbook.vocabulary import is_special
 from ...modelling.inputs import Input, name_stand_ins, read_inputs
 from ...saved import require
 from ...tables.units import convert
@@ -20,6 +21,7 @@ from .equation import Equation, Reach, Stems, metric_unit
 from .forms import Layout
 from .sizes import measured_sizes
 from .uncertainty import Uncertainty
+from .wood_density import HEAVIEST
 
 if TYPE_CHECKING:
     from ...sampling.model_errors import ErrorSource
@@ -85,6 +87,8 @@ class StemModel(TableModel, tag="StemModel"):
         """Its targets, for the rows of one tree list."""
         columns = [self._other_values(each, book, species_column, origin) for each in self.others]
         names = self.others[0] if self.is_by_species and species_column else None
+        symbols = ["H"] if self.layout.has_height else []
+        symbols += ["rho"] if any(values is None for values in columns) else []
         reach = Reach.ALWAYS
         if names:
             reach = Reach.IF_NO_OTHER_DOES if self.layout.species >= FEWEST_TO_LEAN_ON else Reach.NOT
@@ -95,7 +99,7 @@ class StemModel(TableModel, tag="StemModel"):
                 origin=origin,
                 species=dict(zip(names.classes, names.spellings, strict=True)) if names else {},
                 reach=reach,
-                symbols=frozenset({"H"} if self.layout.has_height else ()),
+                symbols=frozenset(symbols),
                 least_dbh=self.sizes[0].low,
                 most_dbh=self.sizes[0].high,
                 model=self,
@@ -105,7 +109,12 @@ class StemModel(TableModel, tag="StemModel"):
             for place, (quantity, outcome) in enumerate(zip(self.quantities, self.outcomes, strict=True))
         ]
 
-    def _other_values(self, each: Input, book: Fieldbook, species_column: str | None, origin: Text | str) -> np.ndarray:
+    def _other_values(
+        self, each: Input, book: Fieldbook, species_column: str | None, origin: Text | str
+    ) -> np.ndarray | None:
+        """None for the wood density, which is found as for any other equation."""
+        if each.kind == "number" and is_special(each.name, "wood_density"):
+            return None
         is_species = self.is_by_species and each is self.others[0]
         if is_species and species_column:
             return each.values(book, species_column)
@@ -127,15 +136,24 @@ def _carry_unit(book: Fieldbook, trained: Input, name: str) -> None:
     book.assumed_units.add(name)
 
 
+def _as_trained(densities: np.ndarray, trained: Input) -> np.ndarray:
+    """From g/cm³. With no unit stated, the values that it was trained on tell theirs."""
+    return convert(densities, "g/cm3", trained.unit or ("kg/m3" if trained.low > HEAVIEST else "g/cm3"))
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FittedEquation(Equation):
     model: StemModel
     place: int  # among its outcomes
-    others: list[np.ndarray]  # its further inputs, on every row of the tree list
+    others: list[np.ndarray | None]  # its further inputs, on every row of the tree list
 
     def _inputs(self, stems: Stems) -> np.ndarray:
         sizes = (stems.dbh, stems.height)[: len(self.model.sizes)]
-        return np.column_stack([*sizes, *(values[stems.rows] for values in self.others)])
+        others = [
+            _as_trained(stems.more["rho"], each) if values is None else values[stems.rows]
+            for each, values in zip(self.model.others, self.others, strict=True)
+        ]
+        return np.column_stack([*sizes, *others])
 
     def values(self, stems: Stems) -> np.ndarray:
         outcome = self.model.outcomes[self.place]

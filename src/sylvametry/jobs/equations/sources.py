@@ -61,7 +61,7 @@ def _read(source: Any, book: Fieldbook, species: str | None, settings: Equating)
             raise DataError(say(message, name=str(source), known=listed(BUILT_IN)))
         if file.suffix.lower() == ".json":
             return _of_model(read_model(file, _need_stem_job), file.name, book, species)
-    return read_formulas(source, species, settings.decimal)
+    return read_formulas(source, book, species, settings.decimal)
 
 
 def _of_model(model: Model, origin: Any, book: Fieldbook, species: str | None) -> list[Any]:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from ...fieldbook.vocabulary import mentions
 from ...tables.units import convert
 from ...text import Text, listed, say
 from ..equations.amounts import Use
@@ -56,11 +57,14 @@ def assumptions(result: "InventoryResult") -> list[Text]:
             lines.append(say(message, name=name_of(quantity), count=silent, all=len(uses)))
     carbon = details.carbon
     if carbon and carbon.fraction is not None:
-        if carbon.root_ratio is None:
-            message = "Carbon is {fraction:g} of the biomass, with no roots added; see {@root_ratio}."
+        if carbon.root_ratio is not None:
+            message = "Roots are {ratio:g} of {mass}, and carbon is {fraction:g} of the two together."
+        elif any(mentions(name, "roots") for name in carbon.of):
+            message = "Carbon is {fraction:g} of {mass}."
         else:
-            message = "Roots are {ratio:g} of the biomass, and carbon is {fraction:g} of the two together."
-        lines.append(say(message, fraction=carbon.fraction, ratio=carbon.root_ratio))
+            message = "Carbon is {fraction:g} of {mass}, with no roots added; see {@root_ratio}."
+        mass = say("the biomass") if carbon.of == ["biomass"] else " + ".join(carbon.of)
+        lines.append(say(message, fraction=carbon.fraction, ratio=carbon.root_ratio, mass=mass))
     if carbon:
         lines.append(say("CO₂e is carbon × 44/12. These factors are taken to have no error."))
     return lines

@@ -50,7 +50,12 @@ def _is_height(book: Fieldbook, height_column: str | None, name: str) -> bool:
 def choose_quantities(cruise: Cruise, trees: TreeVariables | None, settings: InventorySettings) -> Quantities:
     finder = _Finder(cruise, trees, settings)
     if trees:
-        named = [] if cruise.book.is_none(settings.target) else split_names(settings.target)
+        is_one = isinstance(settings.target, str) and settings.target in cruise.book.columns  # It may hold a comma.
+        named = (
+            []
+            if cruise.book.is_none(settings.target)
+            else split_names([settings.target] if is_one else settings.target)
+        )
         usual = finder.usual_of_trees(trees)
     else:
         named = plot_targets(cruise.book, settings)
@@ -59,7 +64,8 @@ def choose_quantities(cruise: Cruise, trees: TreeVariables | None, settings: Inv
     of_carbon = [name for name in named if name in DERIVED and not finder.find(name)]
     asked = [finder.need(name, "target") for name in named if name not in of_carbon]
     variables = {each.name: each for each in [*usual, *asked]}
-    derived, carbon_facts = carbon_variables(variables, settings)
+    masses = [finder.need(name, "carbon_of") for name in split_names(settings.carbon_of)]
+    derived, carbon_facts = carbon_variables(cruise.book, variables, masses, settings)
     finder.found |= {each.name: each for each in derived}
     asked += [finder.need(name, "target") for name in of_carbon]
     variables |= {each.name: each for each in derived}
@@ -71,7 +77,16 @@ def choose_quantities(cruise: Cruise, trees: TreeVariables | None, settings: Inv
             _question_giant(trees, variables["basal_area"])
     amounts = [each.name for each in asked if each.is_amount]
     lumber = [name for name, each in variables.items() if each.unit == "bf"]
-    order = ["volume", *(amounts if settings.target else []), *lumber, "biomass", "basal_area", *quantities]
+    order = [
+        "volume",
+        *(amounts if settings.target else []),
+        *lumber,
+        "biomass",
+        "carbon",
+        *(trees.amounts if trees else []),
+        "basal_area",
+        *quantities,
+    ]
     lead = next(quantities[name] for name in order if name in quantities)
     return Quantities(all=[*quantities.values(), *ratios], lead=lead, variables=variables, carbon=carbon_facts)
 
@@ -108,7 +123,7 @@ class _Finder:
     def find(self, name: str) -> Variable | None:
         known = {each.name: each for each in self.found.values()}
         is_column = name in self.cruise.book.columns and name not in USUAL_UNITS
-        if not is_column and (usual := known.get(name.strip().lower().replace(" ", "_"))):
+        if not is_column and (usual := known.get(name) or known.get(name.strip().lower().replace(" ", "_"))):
             return usual
         column = self.cruise.book.match(name) or self.cruise.plots.match(name) or self._by_role(name)
         if column and column not in self.found:

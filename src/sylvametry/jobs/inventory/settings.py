@@ -57,6 +57,10 @@ class InventorySettings(Sampling, Equating):
         hint="0.24",
         least=0,
     )
+    carbon_of: Names = setting(
+        say("Masses that hold the carbon"),
+        "The dry masses whose sum carbon is reckoned from, such as stem,branch,leaf,root. Default: the biomass.",
+    )
     carbon_fraction: float = setting(say("Carbon fraction"), "Carbon in dry biomass.", default=0.47)  # IPCC (2006)
     finite: bool = setting(
         say("Finite-population factor"), "Apply the finite-population factor, for plots of fixed area.", default=False

@@ -1,6 +1,6 @@
 """What is estimated: a value per hectare on every plot and, for a tree's, each tree's part in that."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +46,16 @@ class Variable:
     # How far `of_trees` rises with each cause of error: a metre of HEIGHT, or the logarithm of an equation's quantity.
     responses: dict[str, np.ndarray] = field(default_factory=dict)
     is_amount: bool = True  # False for such as a height or an age, which has a mean but no total
+
+    def plus(self, other: "Variable") -> "Variable":
+        of_trees = None if self.of_trees is None or other.of_trees is None else self.of_trees + other.of_trees
+        causes = {*self.responses, *other.responses}
+        responses = {
+            cause: self.responses.get(cause, np.zeros(1)) + other.responses.get(cause, 0) for cause in sorted(causes)
+        }
+        return replace(
+            self, of_plots=self.of_plots + other.of_plots, of_trees=of_trees, of_rows=None, responses=responses
+        )
 
     def scaled(self, name: str, factor: float) -> "Variable":
         return Variable(

@@ -10,8 +10,9 @@ from ...modelling.compare import Comparison
 from ...modelling.curves import CurveFit, curve_fit
 from ...text import say
 from ...validation.folds import ALL, Folds
+from ..common.gada import GADA, GADA_PARAMETERS
 from ..common.guides import AGE, GUIDES, MOST_ROWS, Guide
-from .curves import GADA, GADA_PARAMETERS, Gada
+from .curves import Gada
 from .projection import Remeasured
 from .reach import NARROW, levels_off
 

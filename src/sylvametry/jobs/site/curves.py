@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...export.forms import NotCompact
 from ...learners.forms import Blend, Form
-from ...mensuration.site_curves import gada_hossfeld, gada_richards
 from ...saved import Saved, require
+from ..common.gada import GADA, GADA_PARAMETERS
 from ..common.guides import AGE, Guide
 
 PROBES = (0.01, 0.08, 0.25, 0.5, 0.75, 0.92, 0.99)  # quantiles of age at which a free model is consulted
@@ -170,18 +170,6 @@ class CompactFamily(Saved, tag="CompactFamily"):
     family: Family
     rmse: float
     delivered_rmse: float
-
-
-class GadaForm(NamedTuple):
-    function: Callable[..., Any]
-    text: str
-
-
-GADA = {
-    "gada-richards": GadaForm(gada_richards, "exp(X)·(1 − exp(−b1·t))^(b2 + b3 / X)"),
-    "gada-hossfeld": GadaForm(gada_hossfeld, "(b1 + X) / (1 + (b2 / X)·t^−b3)"),
-}
-GADA_PARAMETERS = ("b1", "b2", "b3")
 
 
 @dataclass

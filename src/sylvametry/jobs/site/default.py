@@ -17,10 +17,11 @@ from ...modelling.problem import USUAL_FOLDS, Problem
 from ...tables.units import convert
 from ...text import DataError, say
 from ...validation.intervals import conformal_bounds
+from ..common.gada import GADA
 from ..common.guides import AGE, GUIDES, Guide
 from ..common.result import paths
 from . import curve_tables, summary
-from .curves import GADA, AgeCurves, Typical, guide_height
+from .curves import AgeCurves, Typical, guide_height
 from .data import SiteStudy, read_study
 from .model import SiteModel
 from .projection import Chosen, Remeasured

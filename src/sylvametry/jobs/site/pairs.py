@@ -8,8 +8,9 @@ from ...learners.forms import NotEstimable
 from ...learners.nonlinear import least_squares
 from ...mensuration.remeasurements import VisitPairs, pair_visits
 from ...text import say
+from ..common.gada import GADA, GADA_PARAMETERS, fit_gada
 from ..common.guides import Guide
-from .curves import GADA, GADA_PARAMETERS, Envelope, Family, Gada, guide_height, log_guide
+from .curves import Envelope, Family, Gada, log_guide
 
 FEWEST_PLOTS = 5  # one for each of the usual folds
 FEWEST_PAIRS = 8  # twice what a GADA form needs
@@ -29,15 +30,6 @@ LEAST_PULL = 1e-6  # so that the shape is determined even where the guide fits e
 SMOOTHING = 3  # A change of pace between pieces is penalised so many times as much as the pace itself.
 USUAL_POWER = 0.7  # between 0, which mixes the two curves' log heights, and 1, which mixes their heights
 POWER_LIMITS = (0.05, 3)
-
-# A GADA fit starts from a few curves on either side of the guide.
-MATURE = 3  # times the usual age, at which the guide's height stands for the asymptote
-RICHARDS_RATES = (0.5, 1.5)  # b1, times the usual age
-RICHARDS_B2 = (-1, 0.8)
-RICHARDS_SHAPE = 1.3  # b2 + b3 / X
-RICHARDS_LIFT = 2  # added to the asymptote, so that its logarithm X is above zero
-HOSSFELD_SHARES = (0.2, 0.8)  # b1, as a share of the asymptote
-HOSSFELD_SHAPE = 1.4  # b3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +77,10 @@ def fit_family(name: str, pairs: Pairs) -> Family:
         raise NotEstimable(say("needs more remeasured plots"))
     rows = pairs.rows
     guide = Guide.rough(pairs.age[rows], pairs.height[rows])
-    return _fit_gada(name, guide, pairs) if name in GADA else _fit_envelope(guide, pairs)
+    if name not in GADA:
+        return _fit_envelope(guide, pairs)
+    ages = (pairs.age[pairs.visits.earlier], pairs.age[pairs.visits.later])
+    return Gada(name, fit_gada(name, guide, pairs.earlier_height, *ages, pairs.later_height))
 
 
 def _anamorphic_envelope(guide: Guide, pairs: Pairs) -> Envelope:
@@ -126,27 +121,3 @@ def _fit_envelope(guide: Guide, pairs: Pairs) -> Envelope:
         return np.concatenate([forward, BACKWARD * backward, pull * departures])
 
     return envelope(least_squares(errors, np.append(np.ones(start.log_pace.size), USUAL_POWER)))
-
-
-def _fit_gada(name: str, guide: Guide, pairs: Pairs) -> Gada:
-    """Least squares on the forward pairs, from the best of a few starts."""
-
-    def errors(parameters: np.ndarray) -> np.ndarray:
-        return pairs.forward(Gada(name, parameters)) - pairs.later_height
-
-    def squares(parameters: np.ndarray) -> float:
-        return np.nan_to_num(np.sum(errors(parameters) ** 2), nan=np.inf)
-
-    fits = [least_squares(errors, np.array(start)) for start in _gada_starts(name, guide)]
-    return Gada(name, min(fits, key=squares))
-
-
-def _gada_starts(name: str, guide: Guide) -> list[list[float]]:
-    age = guide.usual_age
-    asymptote = guide_height(guide, MATURE * age)
-    if name == "gada-richards":
-        site = np.log(asymptote + RICHARDS_LIFT)
-        return [[rate / age, b2, (RICHARDS_SHAPE - b2) * site] for rate in RICHARDS_RATES for b2 in RICHARDS_B2]
-    return [
-        [share * asymptote, (1 - share) * asymptote * age**HOSSFELD_SHAPE, HOSSFELD_SHAPE] for share in HOSSFELD_SHARES
-    ]

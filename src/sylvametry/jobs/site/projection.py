@@ -12,9 +12,10 @@ from ...fieldbook.samples import measurement_years
 from ...modelling.compare import Comparison
 from ...validation.folds import ALL, CrossFit, cross_fit
 from ...validation.scores import clearly_better, score_table
+from ..common.gada import GADA
 from ..common.guides import AGE, GUIDES, Guide
 from ..common.study import Study
-from .curves import GADA, Anamorphic, CompactFamily, Family, curves_of
+from .curves import Anamorphic, CompactFamily, Family, curves_of
 from .pairs import Pairs, fit_family
 from .visits import drift
 

@@ -12,8 +12,8 @@ from ...report import diagnostics, sentences
 from ...report.blocks import Figures, Listing, Section, Summary, labelled, network_equation
 from ...report.charts import GREEN, INK, Chart
 from ...text import Text, say
+from ..common.gada import GADA_PARAMETERS
 from .curve_tables import GUIDE_PARAMETERS
-from .curves import GADA_PARAMETERS
 from .model import SiteModel
 from .reach import AgeSupport
 from .settings import AGE_ONLY, PUBLISHED

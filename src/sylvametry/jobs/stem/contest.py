@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from ...learners.forms import Form
 from ...learners.members import MEMBERS
@@ -20,6 +21,10 @@ from .classical import fit_classical
 from .corrections import Correcting, as_one
 from .pooled import Pooled, Scatter
 from .settings import CLASSICAL, CORRECTIONS, POOLED, StemSettings
+
+TREES_PER_SIZE = 60  # in each class of sizes that has an error of its own,
+MOST_SIZES = 10  # up to so many classes
+EXACT = 1e-9  # as a share: an error so small is rounding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +65,7 @@ class Contest:
         """One that clearly beats the default, as it may where the quantity truly falls with height."""
         found = self.comparison
         rivals = {name: found.predicted[name] for name in self.classical}
-        is_default = found.method == "auto"
+        is_default = found.method == "auto" and found.rmse("auto") > EXACT * found.observed.mean()
         return clearly_better(found.observed, found.predicted["auto"], rivals, found.groups) if is_default else None
 
     def outcome(self, unit: str | None) -> Outcome:
@@ -74,12 +79,21 @@ class Contest:
         )
 
     def _interval(self, name: str) -> Interval:
-        """A stem's error is in proportion to its size, beyond the felled trees too."""
-        predicted = self.comparison.predicted[name]
-        rows = predicted > 0
-        low, high = conformal_bounds(self.comparison.observed[rows] / predicted[rows] - 1)
-        ends = np.array([0, UNBOUNDED])
-        return Interval(knots=ends, scales=ends, low=low, high=high)
+        """A stem's error is a share of its size, beyond the felled trees too. That share differs between sizes."""
+        rows = self.comparison.predicted[name] > 0
+        predicted = self.comparison.predicted[name][rows]
+        errors = self.comparison.observed[rows] / predicted - 1
+        count = int(np.clip(len(errors) // TREES_PER_SIZE, 1, MOST_SIZES))
+        sizes = np.argsort(np.argsort(predicted)) * count // len(predicted)
+        by_size = (
+            pd.DataFrame({"knot": predicted, "share": np.abs(errors)})
+            .groupby(sizes)
+            .agg({"knot": "median", "share": "mean"})
+        )
+        knots = np.array([0, *by_size.knot, UNBOUNDED])
+        scales = knots * (np.pad(by_size.share, 1, mode="edge") + EXACT)
+        low, high = conformal_bounds(errors * predicted / np.interp(predicted, knots, scales))
+        return Interval(knots=knots, scales=scales, low=low, high=high)
 
     def uncertainty(self) -> Uncertainty:
         found = self.comparison

@@ -7,14 +7,16 @@ import numpy as np
 from ...fieldbook.book import Fieldbook
 from ...fieldbook.dimensions import BREAST_HEIGHT
 from ...fieldbook.keys import Key, median_by
+from ...fieldbook.living import stem_states
 from ...fieldbook.measurements import find_sizes
 from ...fieldbook.samples import Samples, read_samples
 from ...fieldbook.sizes import Sizes
+from ...fieldbook.status_words import State
 from ...fieldbook.vocabulary import header
 from ...modelling.inputs import Input, read_inputs
 from ...tables import limits
 from ...tables.units import convert, quantity, units_like
-from ...text import DataError, Text, listed, say
+from ...text import DataError, Text, listed, say, sentences
 from ...validation.folds import FEWEST_GROUPS
 from ...validation.wild import NORMAL_MAD
 from ..common.study import Study, make_study
@@ -29,9 +31,11 @@ WILD_DEVIATIONS = 6
 WILD_FACTOR = 2.0
 SAPLING_DBH = 5.0  # cm. The diameter of a thinner tree is taken near its top, and says less of its volume,
 SAPLING_FACTOR = 5.0  # so it must be this far off.
+# More trees than these with far too little are no slips. They are hollow or cull, and belong in the mean.
+FEW_SLIPS = 3
+SLIP_SHARE = 0.005
 NEIGHBOURS = 15  # trees to a class of diameters, or more where that would make over so many classes:
 MOST_CLASSES = 40
-TREES_NAMED = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +53,9 @@ def read_felled(book: Fieldbook, settings: StemSettings, summed: list[str]) -> F
     dbh, height = measured_sizes(sizes)
     book.account.note(height <= BREAST_HEIGHT, say("excluded: not above breast height"))
     is_sized = np.isfinite(dbh) & (height > BREAST_HEIGHT if sizes.height_column else True)
+    is_sized &= _is_sound(book, settings, sizes, [*targets, *others])
     values = {name: _read_target(book, name, sizes, np.where(is_sized, dbh, np.nan), height) for name in targets}
-    cautions = [] if settings.keep_wild else _leave_out_wild(book, values, dbh, height)
+    cautions = [] if settings.keep_wild else _leave_out_wild(book, values, dbh, height, summed)
     training = np.logical_or.reduce([np.isfinite(y) for y in values.values()])
 
     classes = book.named(settings.categorical, "categorical")
@@ -81,7 +86,7 @@ def _targets(book: Fieldbook, settings: StemSettings, summed: list[str]) -> list
     if not found:
         message = (
             "No column of volumes or masses, and none of diameters along the stem; found {found}. Name the one with "
-            "{@target}, or the other with {@section_diameter} and {@section_height}."
+            "{@target}, or the other with {@section_diameter} and {@section_height}. Each diameter needs a row."
         )
         raise DataError(say(message, found=listed(book.columns, 40)))
     return found
@@ -108,6 +113,14 @@ def _choose_inputs(book: Fieldbook, settings: StemSettings, targets: list[str]) 
         raise DataError(say("{names} cannot be both a target and an input.", names=listed(leaks)))
     limits.within(len(others), limits.INPUTS, say("inputs"))
     return sizes, [name for name in dict.fromkeys(others) if name not in own]
+
+
+def _is_sound(book: Fieldbook, settings: StemSettings, sizes: Sizes, taken: list[str]) -> np.ndarray:
+    """Neither dead nor broken. Here a tree that was cut is one of the sample."""
+    states = stem_states(book, settings, [name for name in (sizes.dbh_column, sizes.height_column) if name], taken)
+    book.account.note(states == State.DEAD, say("excluded: dead; the prediction is for a sound tree"))
+    book.account.note(states == State.BROKEN, say("excluded: broken top; the prediction is for a sound tree"))
+    return ~np.isin(states, (State.DEAD, State.BROKEN))
 
 
 def _refuse_blank(each: Input, settings: StemSettings) -> bool:
@@ -147,11 +160,17 @@ def _read_target(book: Fieldbook, name: str, sizes: Sizes, dbh: np.ndarray, heig
         others = [*units_like(unit), *(["bf"] if quantity(unit) == "volume" else [])]
         advice = book.units_advice({name: next((each for each in others if not fault(each)), "UNIT")})
         message = "With {name!r} in {unit}, {fault}. Give the right units, as in {advice}."
-        raise DataError(say(message, name=name, unit=unit, fault=found, advice=advice))
+        doubt = say(message, name=name, unit=unit, fault=found, advice=advice)
+        if sizes.is_girth:
+            hint = say("If {name!r} holds diameters, pass {@dbh:{name}} instead.", name=sizes.dbh_column)
+            doubt = sentences(doubt, hint)
+        raise DataError(doubt)
     return values
 
 
-def _leave_out_wild(book: Fieldbook, targets: dict[str, np.ndarray], dbh: np.ndarray, height: np.ndarray) -> list[Text]:
+def _leave_out_wild(
+    book: Fieldbook, targets: dict[str, np.ndarray], dbh: np.ndarray, height: np.ndarray, summed: list[str]
+) -> list[Text]:
     """Blank the slips, and name them. Where thin trees have none of a quantity, those next to them may have little."""
     warnings = []
     size = np.log(dbh**2 * (np.nan_to_num(height) + ADDED_HEIGHT))
@@ -169,12 +188,15 @@ def _leave_out_wild(book: Fieldbook, targets: dict[str, np.ndarray], dbh: np.nda
         is_far = np.abs(departure) > np.maximum(WILD_DEVIATIONS * scatter[classes], np.log(factor))
         is_whole = book.role(name) in BARE_UNITS and not (y == 0).sum() > 1
         wild = (y == 0) & is_whole
-        wild[rows[is_far & (is_whole | (departure > 0) | (classes > count // 2))]] = True
+        wild[rows[is_far & (departure < 0) & (is_whole | (classes > count // 2))]] = True
+        wild &= wild.sum() <= max(FEW_SLIPS, SLIP_SHARE * len(rows))
+        wild[rows[is_far & (departure > 0)]] = True
         if wild.any():
             book.account.note(wild, say("excluded: {name} does not fit the tree's size", name=name))
             message = "Left out, as {name} does not fit the tree's size: row {rows}. Check them, or pass {@keep_wild}."
             warnings.append(say(message, name=name, rows=book.account.row_numbers(wild)))
-            y[wild] = np.nan
+            for each in [other for other in summed if other in targets] if name in summed else [name]:
+                targets[each][wild] = np.nan
     return warnings
 
 

@@ -20,6 +20,7 @@ DIAMETERS_SHOWN = 18
 HEIGHTS_SHOWN = 12
 TREES_PER_BIN = 25
 MOST_BINS = 12
+FORMULA_PERCENT = 0.5  # Measured stems differ by ten times as much.
 TABLE_DIGITS = 4  # significant, in the largest cell
 
 
@@ -36,10 +37,13 @@ def summary(result: "StemResult") -> Summary:
         one = 100 * np.hypot(known.stand_deviation, known.tree_deviation)
         many = 100 * facts.error_of_sum
         answer.append(say(message, target=outcome.target, trees=facts.trees, one=one, rmse=outcome.rmse, many=many))
+        if one < FORMULA_PERCENT:
+            message = "{target} follows the sizes almost exactly, so it seems to come from an equation."
+            warnings.append(say(message, target=outcome.target))
         if facts.better_classical:
             message = (
-                "For {target}, {name} is clearly better on held-out trees than the default, which must rise with "
-                "diameter and height. To deliver it, pass {@method:{name}}."
+                "For {target}, {name} is clearly better on held-out trees than the default. To "
+                "deliver it, pass {@method:{name}}."
             )
             warnings.append(say(message, target=outcome.target, name=facts.better_classical))
     return Summary(answer=answer, validation=assessed.validation, warnings=warnings)
@@ -109,7 +113,10 @@ def _error_charts(result: "StemResult") -> list[Figures]:
             target, labelled(say("Diameter"), unit), labelled(say("Observed − predicted"), "%"), "upper right"
         )
         errors.points(dbh, 100 * (held_out.observed / held_out.predicted - 1)).guide(0)
-        errors.line(dbh.groupby(bins).mean(), 100 * (sums.observed / sums.predicted - 1), AMBER, say("Running mean"))
+        if count > 1:
+            errors.line(
+                dbh.groupby(bins).mean(), 100 * (sums.observed / sums.predicted - 1), AMBER, say("Running mean")
+            )
         suffix = f"_{target}" if number else ""
         agreement = diagnostics.agreement(held_out.observed, held_out.predicted, target)
         figures.append(

@@ -28,6 +28,7 @@ from ...tables.units import convert
 from ...tables.write import rounded
 from ...text import DataError, Setting, Text, listed, say
 from ..common.rows import Rows
+from .section_faults import OVERSHOOT, stem_faults
 from .sections import OVER_BARK, UNDER_BARK, Points, section_volumes
 from .settings import StemSettings
 
@@ -35,10 +36,6 @@ STEMS_NAMED = 8
 HIGHEST_STUMP = 0.5  # m. A stem's lowest diameter is at its stump, unless it is the middle of a section.
 EVEN = 0.011  # m, by which rounding may change the spacing of sections
 LEAST_EXTENT = 0.15  # of the total height, that even a butt log reaches
-OVERSHOOT = 1.05  # of the total height, that a length along a leaning or sweeping stem may reach
-# A diameter that is this many times the one below it, and so many cm more, shows a slip in one of the two.
-BULGE = 1.5
-BULGE_CM = 3.0
 USUAL_BARK = (0.002, 0.2)  # of the diameter, on one side, from eucalypts to cork oaks
 USUAL_BUTT = (0.6, 2.5)  # the lowest diameter over that at breast height
 
@@ -165,10 +162,12 @@ class _Reader:
             total_heights=median_by(key.codes, self.metric(total, "height") if total else over * np.nan, key.count),
         )
         self._refuse_twins(points, key)
+        has_gap = tally(key.codes, key.count, ~usable & is_huber) > 0  # Two ends can span a blank; a middle cannot.
         if is_huber and lengths is None:
-            points = replace(points, length=self._even_lengths(points, key))
+            points = replace(points, length=self._even_lengths(points, key, has_gap))
+        self._refuse_overlaps(points, key)
         self._check_units(points, key)
-        return points, self._faults(points, key, ~usable & is_huber)
+        return points, stem_faults(points, has_gap, self.settings.keep_wild)
 
     def _is_huber(self, key: Key) -> bool:
         settings = self.settings
@@ -205,16 +204,27 @@ class _Reader:
         name = self.height or self.book.need(None, "section_height", say("height on the stem"))
         return self.metric(name, "height", say("height on the stem"))
 
-    def _even_lengths(self, points: Points, key: Key) -> np.ndarray:
+    def _even_lengths(self, points: Points, key: Key, has_gap: np.ndarray) -> np.ndarray:
         steps = np.where(points.is_first, np.nan, np.diff(points.height, prepend=np.nan))
         usual = median_by(points.stem, steps, key.count)[points.stem]
-        if (uneven := np.abs(steps - usual) > EVEN).any():
+        if (uneven := (np.abs(steps - usual) > EVEN) & ~has_gap[points.stem]).any():
             message = (
                 "The middles of tree {names} are not evenly spaced, so the sections' lengths are not known. Give them "
                 "with {@section_length}, and leave out any row that is no middle."
             )
             raise DataError(say(message, names=_names(self.book, key, points.stem[uneven])))
         return np.where(np.isnan(usual), 2 * points.height, usual)
+
+    def _refuse_overlaps(self, points: Points, key: Key) -> None:
+        """A sheet of middles often has the diameters at the ground, at breast height and at the tip's base too."""
+        reached = np.where(points.is_first, 0, np.roll(points.height + points.reach, 1))
+        if (overlaps := points.height - points.reach < reached - EVEN).any():
+            message = (
+                "The sections of tree {names} overlap, or start below the ground, as in row {rows}. Leave out the rows "
+                "that are no section's middle, or pass {@sections:smalian} to use them all."
+            )
+            rows = self.book.account.row_numbers(points.rows[overlaps])
+            raise DataError(say(message, names=_names(self.book, key, points.stem[overlaps]), rows=rows))
 
     def _bark_column(self) -> str | None:
         return self.book.find(self.settings.bark, "bark", "bark", "double_bark")
@@ -226,7 +236,9 @@ class _Reader:
     def _diameters(self, over: np.ndarray) -> dict[str, np.ndarray]:
         book = self.book
         bark = self._bark_column()
-        if name := self._under_column():
+        if (name := self._under_column()) == self.diameter:
+            return {OVER_BARK: over}
+        if name:
             under = self.metric(name, "dbh", say("diameter under bark"))
         elif bark and any(book[bark].texts):
             name = bark
@@ -268,23 +280,6 @@ class _Reader:
             if ratio.notna().any() and not least < ratio.dropna().median() < most:
                 message = "The values of {name!r} do not fit the trees' own sizes. Give its unit with {@units}."
                 raise DataError(say(message, name=name or self.settings.section_length))
-
-    def _faults(self, points: Points, key: Key, is_gap: np.ndarray) -> dict[Text, np.ndarray]:
-        """A middle that is missing leaves a section out. Two ends can span one that is blank."""
-        over = points.diameters[OVER_BARK]
-        below = np.where(points.is_first, np.inf, np.roll(over, 1))
-        bulges = (over > BULGE * below) & (over > below + BULGE_CM) & (not self.settings.keep_wild)
-        self.book.account.note(
-            np.isin(np.arange(len(self.book)), points.rows[bulges]), say("far thicker than the diameter below it")
-        )
-        beyond = points.height > OVERSHOOT * points.total_heights[points.stem]
-        fewest = 2 if points.length is None else 1
-        return {
-            say("too few diameters along the stem"): tally(points.stem, key.count) < fewest,
-            say("a section has no diameter"): tally(key.codes, key.count, is_gap) > 0,
-            say("a diameter is far above the one below it"): tally(points.stem, key.count, bulges) > 0,
-            say("a diameter lies above the tree's top"): tally(points.stem, key.count, beyond) > 0,
-        }
 
 
 def _stem_table(book: Fieldbook, key: Key, of_sections: list[str], settings: StemSettings) -> Fieldbook:
