@@ -118,6 +118,10 @@ def real_data(folder):
     ours = process(*SYLVAMETRY, "yield", plots, *settings, "--out", folder / "out", repeats=3)
     peer = process(sys.executable, HERE / "peer_stack.py", plots, "volume_m3_ha", numbers, classes, repeats=2)
     yield "`yield`, 320 plots; a scikit-learn stack", ours, Cost(peer.seconds), 2
+    felled = DATA / "inventory/finland_stem_volumes.csv"
+    ours = process(*SYLVAMETRY, "stem", felled, "--out", folder / "out", repeats=2)
+    peer = process(sys.executable, HERE / "peer_stem.py", felled, repeats=2)
+    yield "`stem`, 8,508 Finnish stems; statsmodels and LightGBM", ours, peer, 2
     ours = process(*SYLVAMETRY, "site", DATA / "site/quebec_plots.csv", "--base-age", 50, "--out", folder / "out")
     yield "`site`, 33,200 measured Quebec plots", ours, Cost(30, 1000), None
 

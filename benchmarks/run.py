@@ -1,6 +1,6 @@
 """Time everything, and print Markdown tables.
 
-python benchmarks/run.py [engine] [grnn] [real] [inventory] [scene] [start] [interfaces] [detectors]
+python benchmarks/run.py [engine] [grnn] [real] [inventory] [scene] [start] [interfaces[=job,job]] [detectors]
 """
 
 import sys
@@ -14,6 +14,8 @@ from timing import heading, row
 
 if __name__ == "__main__":
     wanted = sys.argv[1:] or [*BENCHMARKS, "interfaces", "detectors"]
+    jobs = [job for name in wanted for job in name.partition("=")[2].split(",") if job]
+    wanted = [name.partition("=")[0] for name in wanted]
     with tempfile.TemporaryDirectory() as scratch:
         heading("Benchmark", "sylvametry", "Peer, or aim", "Ratio", "Target")
         for name in [name for name in wanted if name not in ("interfaces", "detectors")]:
@@ -27,6 +29,6 @@ if __name__ == "__main__":
                     f"{target} ({'met' if ratio >= target else 'missed'})" if target else "",
                 )
         if "interfaces" in wanted:
-            interfaces.run(Path(scratch))
+            interfaces.run(Path(scratch), jobs)
         if "detectors" in wanted:
             detectors.run()

@@ -13,7 +13,7 @@ from ..text import DataError, say
 from .cells import FORMULA_STARTS, spell
 
 DIGITS = 10
-ROWS_AT_ONCE = 200_000
+ROWS_AT_ONCE = 65_536
 SHEET_ROWS = 1_048_575  # Excel's limit, less the row of headings
 LONGEST_SHEET_NAME = 31  # Excel's limit
 LARGEST_SHOWN_WHOLE = 1e11  # From twelve digits on, Excel would show a plot's number with an exponent.

@@ -15,7 +15,6 @@ from ...settings.declaration import names_of
 from ...settings.tables import TreeReading
 from ...tables.units import convert
 from ...text import Text
-from ...work import parallel_map
 from .contest import default_contest
 from .curves import Curve
 from .delivery import delivered_method, delivered_model, name_unmeasured_species
@@ -58,7 +57,7 @@ def fill_heights(trees: TreeList, wanted: np.ndarray, reading: TreeReading, seed
         trees=read.tally,
         heights=convert(np.asarray(columns[f"{layout.height}_filled"]), layout.height_unit, "m"),
         columns=columns,
-        errors=[_on_filled_rows(read, source) for source in _error_sources(read, scoring, model)],
+        errors=_error_sources(read, scoring, model),
         method=model.method,
         rmse=model.rmse,
         cautions=name_unmeasured_species(read),
@@ -67,12 +66,15 @@ def fill_heights(trees: TreeList, wanted: np.ndarray, reading: TreeReading, seed
 
 def _error_sources(read: Understood, scoring: Scoring, model: HeightModel) -> list[Shift]:
     predicted = predict_heights(model.curves, read.trees)
-    return [
-        *_of_the_curve(read, scoring, scoring.fits.by_fold[model.method], predicted.height),
+    others = [
         *_of_calibration(read, predicted),
         _of_unmeasured_species(read, model, predicted.height),
         Shift(shifts=model.slope_shifts(read.trees, predicted.height)),
     ]
+    kept = [_on_filled_rows(read, source) for source in others]
+    height = predicted.height
+    del predicted, others  # to make room for the folds' predictions
+    return [*_of_the_curve(read, scoring, scoring.fits.by_fold[model.method], height), *kept]
 
 
 def _of_the_curve(read: Understood, scoring: Scoring, by_fold: list[list[Curve]], height: np.ndarray) -> list[Shift]:
@@ -85,9 +87,10 @@ def _of_the_curve(read: Understood, scoring: Scoring, by_fold: list[list[Curve]]
 
     def without_fold(curves: list[Curve]) -> Shift:
         with np.errstate(invalid="ignore"):  # A fold may have no curve for a stand that lacks a column.
-            return Shift(shifts=scale * np.nan_to_num(predict_heights(curves, read.trees).height - height))
+            moved = predict_heights(curves, read.trees).height - height
+        return _on_filled_rows(read, Shift(shifts=scale * np.nan_to_num(moved)))
 
-    return parallel_map(without_fold, by_fold)
+    return [without_fold(curves) for curves in by_fold]
 
 
 def _of_calibration(read: Understood, predicted: Prediction) -> list[Shift]:
@@ -117,10 +120,10 @@ def _of_unmeasured_species(read: Understood, model: HeightModel, height: np.ndar
 
 def _on_filled_rows(read: Understood, source: Shift) -> Shift:
     count = len(read.tally.book)
-    shifts = np.zeros(count)
+    shifts = np.zeros(count, np.float32)  # An error needs few digits, and there are a dozen such columns.
     shifts[read.rows] = np.where(np.isnan(read.tally.height[read.rows]), source.shifts, 0)
     groups = None
     if source.groups is not None:
-        groups = np.zeros(count, int)
+        groups = np.zeros(count, np.int32)
         groups[read.rows] = source.groups
     return Shift(shifts=shifts, groups=groups, is_own=source.is_own)
