@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from .jobs import height, site, stand_yield, stem, volume, wood
+from .jobs import growth, height, site, stand_yield, stem, volume, wood
 from .jobs import inventory as inventory_job
 from .jobs.common.model import Model
 from .jobs.common.result import Result
@@ -19,6 +19,7 @@ from .tables.table import Source
 from .text import DataError, Text
 
 if TYPE_CHECKING:
+    from .jobs.growth.result import GrowthResult
     from .jobs.height.result import HeightResult
     from .jobs.inventory.result import InventoryResult
     from .jobs.site.result import SiteResult
@@ -32,6 +33,7 @@ __all__ = [
     "Model",
     "Result",
     "export_model",
+    "fit_growth",
     "fit_height",
     "fit_site",
     "fit_stem",
@@ -61,6 +63,12 @@ def fit_site(table: Source, settings: site.SiteSettings) -> "SiteResult":
 def fit_yield(table: Source, settings: stand_yield.YieldSettings) -> "YieldResult":
     """Model stand yield from age and site factors, and make a yield table. `table` is a DataFrame or a file."""
     return run(stand_yield.JOB, table, settings)
+
+
+@takes(growth.GrowthSettings)
+def fit_growth(table: Source, settings: growth.GrowthSettings) -> "GrowthResult":
+    """Learn growth from remeasured plots or stems, and project each. `table` is a DataFrame or a file."""
+    return run(growth.JOB, table, settings)
 
 
 @takes(volume.VolumeSettings)

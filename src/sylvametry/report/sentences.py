@@ -45,8 +45,8 @@ def describe_folds(folds: FoldPlan) -> Text:
 
 
 def stand_ins(assessment: Assessment) -> list[Text]:
-    message = "The usual default was clearly worse on held-out data than {name}, which is delivered in its place."
-    return [say(message, name=each.stand_in) for each in assessment.verdicts if each.stand_in]
+    message = "For {target}, the usual default was clearly worse on held-out data than {name}, which is delivered."
+    return [say(message, target=each.target, name=each.stand_in) for each in assessment.verdicts if each.stand_in]
 
 
 def lack_of_skill(assessment: Assessment) -> list[Text]:

@@ -43,10 +43,10 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
             file.write("\n".join(map(separator.join, zip(*cells, strict=True))) + "\n")
 
 
-def rounded(values: np.ndarray) -> np.ndarray:
+def rounded(values: np.ndarray, digits: int = DIGITS) -> np.ndarray:
     """Drop the last digits, which rounding in a change of units or in a sum may have touched."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        scale = 10.0 ** np.clip(DIGITS - 1 - np.floor(np.log10(np.abs(values))), 0, 22)
+        scale = 10.0 ** np.clip(digits - 1 - np.floor(np.log10(np.abs(values))), 0, 22)
         return np.where(np.isfinite(values), np.round(values * scale) / scale, np.nan)
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from ...settings.declaration import Column, ColumnOrAmount, Columns, Pairs, SideTable, Sources, setting
 from ...settings.fitting import Fit
-from ...settings.tables import TreeReading
+from ...settings.tables import Grouping, TreeReading
 from ...text import DataError, say
 
 CHAVE = "chave-2014"
@@ -95,7 +95,26 @@ class Summing(Equating):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Predict(TreeReading):
+class Projecting(Grouping):
+    """How far each plot is carried from its latest visit."""
+
+    to_age: float | None = setting(
+        say("Project to the age"), "For growth: the age, in years, to project each plot to.", least=0.01
+    )
+    years: float | None = setting(
+        say("Project over so many years"),
+        "For growth: the years to project each plot over, from its latest visit.",
+        least=0,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.to_age is not None and self.years is not None:
+            raise DataError(say("Give {@to_age} or {@years}, not both."))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predict(TreeReading, Projecting):
     species: Columns = setting(  # type: ignore[assignment]
         say("Species"), "Column of species; for a site model, that of the leading species or those of the leading two."
     )

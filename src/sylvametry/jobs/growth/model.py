@@ -1,0 +1,191 @@
+"""A fitted growth model, and how it fills a table."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from ...export.program import Program
+from ...fieldbook.ages import check_ages_against, supply_ages
+from ...fieldbook.book import Fieldbook
+from ...fieldbook.keys import Key, repeated
+from ...modelling.inputs import Input, name_stand_ins
+from ...saved import require
+from ...tables.words import key
+from ...text import DataError, Setting, listed, say
+from ..common.model import Model
+from ..common.rows import Rows, with_interval
+from ..common.settings import Predict, Projecting
+from .projection import Projection
+from .remeasured import is_living, read_site
+from .starts import Starts
+from .timeline import calendar_years, find_subjects, read_ages
+
+YEARS_AHEAD = "years_ahead"  # A new table may give each row's horizon in a column of this name.
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class GrowthModel(Model, tag="GrowthModel"):
+    age: Input | None  # None where visits are timed by the calendar
+    calendar: str | None
+    state: list[Input]  # the targets, and then whatever else is carried forward with them
+    site: list[Input]
+    of_stems: bool
+    projection: Projection
+    settings: ClassVar[tuple[str, ...]] = (
+        *("inputs", "categorical", "age", "visit", "tree"),
+        *("status", "dead", "live", "to_age", "years"),
+    )
+
+    @property
+    def targets(self) -> list[Input]:
+        return self.state[: len(self.projection.spreads)]
+
+    @property
+    def time_name(self) -> str:
+        return "age" if self.age else "year"
+
+    def columns(self) -> list[str]:
+        return [each.name for each in self._inputs]
+
+    @property
+    def _inputs(self) -> list[Input]:
+        return [*([self.age] if self.age else []), *self.state, *self.site]
+
+    def trial_inputs(self) -> list[Input]:
+        horizon = self.projection.horizon
+        return [*self._inputs, Input(YEARS_AHEAD, "number", "years", low=0, high=horizon, usual=round(horizon / 2, 1))]
+
+    def rehearse(self) -> None:
+        require(bool(self.age) == self.projection.is_aged and self.targets)
+        state, site = (np.array([[each.usual for each in inputs]]) for inputs in (self.state, self.site))
+        first, last = self.projection.times
+        self.projection.paths(Starts(time=np.array([first]), state=state, site=site), np.array([[last]]))
+
+    def trace(self, program: Program, plot: str | None) -> Model:
+        message = "A growth model works in many small steps, and has no formula. Its paths.csv is a table to look up."
+        raise DataError(say(message))
+
+    def apply(self, book: Fieldbook, settings: Predict) -> Rows:
+        name_stand_ins(self._inputs, book, settings.inputs, settings.categorical)
+        subject = find_subjects(book, settings, settings.tree, for_fit=False).key
+        time = self._times(book, settings, subject)
+        visits = Starts(time=time, state=self._state(book, settings), site=read_site(self.site, book))
+        goals = self.goals(book, time, settings)
+        rows = self.fill(book, subject, visits, goals)
+        if goals is None and np.isnan(rows.added[f"projected_{self.time_name}"]).all():
+            message = (
+                "Say how far to project, with {@years} or {@to_age}; or add rows for later visits, with blank values."
+            )
+            raise DataError(say(message))
+        return rows
+
+    def _times(self, book: Fieldbook, settings: Predict, subject: Key) -> np.ndarray:
+        trained = self.calendar and book.match(self.calendar)
+        calendar, years = calendar_years(book, settings.visit or trained)
+        book.account.chose(say("visit"), calendar)
+        if self.age is None:
+            if settings.age:
+                raise DataError(say("{@age}: this model was fitted without one."))
+            if calendar is None and repeated(subject.codes).any():
+                raise DataError(say("Some plots have several rows, so name the column of their years with {@visit}."))
+            return years if calendar else np.zeros(len(book))
+        named = book.column(settings.age, "age") if settings.age else book.locate(self.age.name)
+        name = supply_ages(book, named) or book.need(None, "age", say("age"))
+        if not book.units[name] and key(name) == key(self.age.name):
+            book.units[name] = self.age.unstated
+        check_ages_against(book, name, self.age.low, self.age.high, None)
+        return read_ages(book, name, subject, years)
+
+    def _state(self, book: Fieldbook, settings: Predict) -> np.ndarray:
+        """A quantity that the table lacks is told from the others, and is not itself projected."""
+        found = {each.name: name for each in self.state if (name := book.locate(each.name))}
+        if not any(each.name in found for each in self.targets):
+            message = "The model needs {names}, which the table lacks; found {found}. Name its columns with {@inputs}."
+            raise DataError(
+                say(message, names=listed(each.name for each in self.targets), found=listed(book.columns, 40))
+            )
+        if lacking := [each.name for each in (*self.state, *self.site) if not book.locate(each.name)]:
+            book.account.remark(
+                say("The table lacks {names}, so the projections are less sure than stated.", names=listed(lacking))
+            )
+        state = np.full((len(book), len(self.state)), np.nan)
+        for column, (each, curve) in enumerate(zip(self.state, self.projection.curves.curves, strict=True)):
+            if name := found.get(each.name):
+                book.account.chose(say("input"), name, book.units[name] or each.unit)
+                values = each.values(book, name)
+                is_impossible = (values < curve.origin) | ((values == 0) & curve.is_rising & (each.low > 0))
+                book.account.note(is_impossible, say("{name} is no measurement", name=name))
+                state[:, column] = np.where(is_impossible, np.nan, values)
+        state[~is_living(book, settings, list(found.values()), self.of_stems)] = np.nan
+        return state
+
+    def goals(self, book: Fieldbook, time: np.ndarray, settings: Projecting) -> np.ndarray | None:
+        """The time that each row would be carried to, were it its plot's latest."""
+        if settings.to_age is not None:
+            if self.age is None:
+                raise DataError(
+                    say("{setting} needs {other}.", setting=Setting("to_age"), other=say("a model with ages"))
+                )
+            return np.full(len(time), float(settings.to_age))
+        if settings.years is not None:
+            return time + settings.years
+        return time + book.numbers(name) if (name := book.match(YEARS_AHEAD)) else None
+
+    def fill(self, book: Fieldbook, subject: Key, visits: Starts, goals: np.ndarray | None) -> Rows:
+        """A blank is projected from its plot's last measurement of it, and a plot's latest visit to its goal."""
+        plots = subject.codes_or_own
+        latest = latest_visits(plots, visits, len(self.targets))
+        to_goal = np.zeros(len(book), bool)
+        if goals is not None:
+            to_goal[latest] = True
+            book.account.note(to_goal & (goals < visits.time), say("already past that age, so no projection"))
+        times = visits.time if goals is None else np.where(to_goal, goals, visits.time)
+        measured = np.isfinite(visits.state[:, : len(self.targets)])
+        sources = np.column_stack([_last_measured(plots, visits.time, own) for own in measured.T])
+        is_wanted = (to_goal[:, None] | ~measured) & (times >= visits.time)[:, None]
+        is_wanted &= ~(to_goal[:, None] & (sources < 0))
+        book.account.note((is_wanted & (sources < 0)).all(axis=1), say("no earlier visit to project from"))
+        return self._projected(book, visits, times, np.where(is_wanted, sources, -1))
+
+    def _projected(self, book: Fieldbook, visits: Starts, times: np.ndarray, sources: np.ndarray) -> Rows:
+        """`sources` gives, for each row and target, the row that it is projected from; or -1."""
+        rows, targets = np.nonzero(sources >= 0)
+        journey, distinct = pd.factorize(rows * len(book) + sources[rows, targets])
+        ends, begins = np.divmod(distinct, len(book))
+        starts = visits[begins]
+        paths = self.projection.paths(starts, times[ends, None])
+        found = np.full((len(paths), *sources.shape), np.nan)
+        found[:, rows, targets] = np.array(paths)[:, journey, 0, targets]
+
+        def note(which: np.ndarray, text: Any) -> None:
+            book.account.note(np.isin(np.arange(len(book)), ends[which]), text)
+
+        note(
+            self.projection.is_beyond(starts, times[ends, None])[:, 0],
+            say("beyond the ages or the horizons that were seen"),
+        )
+        for each, values in zip((*self.state, *self.site), np.hstack([starts.state, starts.site]).T, strict=True):
+            if each.kind == "number":
+                note(each.outside(values), say("{name} is outside the training range", name=each.name))
+        added: dict[str, Any] = {f"projected_{self.time_name}": np.where((sources >= 0).any(axis=1), times, np.nan)}
+        for column, each in enumerate(self.targets):
+            added |= with_interval(each.name, *found[:, :, column])
+        return Rows(book, added)
+
+
+def latest_visits(plots: np.ndarray, visits: Starts, targets: int) -> np.ndarray:
+    """Each plot's last row with a measured target. Of two at one time it is the smaller, as after a thinning."""
+    rows = np.flatnonzero(np.isfinite(visits.state[:, :targets]).any(axis=1) & np.isfinite(visits.time))
+    rows = rows[np.lexsort((-np.nansum(visits.state[rows], axis=1), visits.time[rows], plots[rows]))]
+    return np.sort(rows[np.append(np.diff(plots[rows]) != 0, True)[: len(rows)]])
+
+
+def _last_measured(plots: np.ndarray, time: np.ndarray, is_measured: np.ndarray) -> np.ndarray:
+    """For each row, itself if it is measured, or else its plot's last measured row up to its time; -1 if none."""
+    order = np.lexsort((~is_measured, time, plots))
+    place = np.maximum.accumulate(np.where((is_measured & np.isfinite(time))[order], np.arange(len(order)), -1))
+    sources = np.full(len(order), -1)
+    sources[order] = np.where((place >= 0) & (plots[order[place]] == plots[order]), order[place], -1)
+    return np.where(np.isfinite(time), sources, -1)

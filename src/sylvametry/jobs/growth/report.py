@@ -1,0 +1,175 @@
+"""The growth job's sentences and report."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ...modelling.inputs import Input
+from ...report import diagnostics, sentences
+from ...report.blocks import Figures, Listing, Section, Summary, labelled
+from ...report.charts import AMBER, GREEN, GREY, Chart
+from ...text import Text, say
+
+if TYPE_CHECKING:
+    from .result import GrowthResult
+
+PLOTS_DRAWN = 40
+TARGETS_DRAWN = 6
+
+
+def summary(result: "GrowthResult") -> Summary:
+    assert result.assessment.folds
+    folds = result.assessment.folds
+    message = (
+        "Learned from {intervals:,} intervals between visits. Scored on {pairs:,} pairs of visits in {groups:,} groups "
+        "of {key}, each held out whole."
+    )
+    validation = say(
+        message, intervals=result.intervals, pairs=folds.rows, groups=folds.groups, key=" + ".join(folds.key)
+    )
+    return Summary(
+        answer=[*_outlook(result), *_culmination(result), *_errors(result)],
+        validation=[validation, *sentences.stand_ins(result.assessment), *_other_methods(result)],
+        warnings=_beyond(result),
+    )
+
+
+def _ends(result: "GrowthResult") -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The latest visit and the goal of each plot that was projected."""
+    is_projected = (result.paths.source == "projected").to_numpy()
+    next_is_projected = np.append(is_projected[1:], False)
+    return result.paths[~is_projected & next_is_projected], result.paths[is_projected & ~next_is_projected]
+
+
+def _outlook(result: "GrowthResult") -> list[Text]:
+    latest, goal = _ends(result)
+    if goal.empty:
+        return [say("No plot was projected, as none is younger than that.")] if result.to_age else []
+    when = say("at age {age:g}", age=result.to_age) if result.to_age else say("in {years:g} years", years=result.years)
+    message = "{name}: a mean of {then:,.4g} {when}, from {now:,.4g} at the latest visits ({count:,} in all)."
+    lines = []
+    for name in [each.name for each in result.model.targets if goal[each.name].notna().any()]:
+        known = goal[name].notna().to_numpy()
+        now = latest[name][known].mean()
+        lines.append(say(message, name=name, now=now, then=goal[name].mean(), when=when, count=int(known.sum())))
+    return lines
+
+
+def _culmination(result: "GrowthResult") -> list[Text]:
+    table = result.culmination
+    if table is None or 2 * table.culmination_age.count() < len(table):
+        return []
+    low, middle, high = table.culmination_age.quantile([0.25, 0.5, 0.75])
+    message = (
+        "The mean annual increment of {name} typically peaks at age {middle:.3g}, and for half of the plots between "
+        "{low:.3g} and {high:.3g}. For {share:.0%} of them that is an extrapolation."
+    )
+    share = table.extrapolated[table.culmination_age.notna()].mean()
+    return [say(message, name=table.target[0], low=low, middle=middle, high=high, share=share)]
+
+
+def _errors(result: "GrowthResult") -> list[Text]:
+    of_one = "{name} is typically off by {first:.3g} after {short:.2g} years (held-out RMSE)."
+    of_two = "{name} is typically off by {first:.3g} after {short:.2g} years, and {last:.3g} after {long:.2g}."
+    lines = []
+    for name, table in result.errors_by_horizon.groupby("target", sort=False):
+        shortest = {"name": name, "first": table.rmse.iloc[0], "short": table.years.iloc[0]}
+        longest = {"last": table.rmse.iloc[-1], "long": table.years.iloc[-1]}
+        lines.append(say(of_one, **shortest) if len(table) == 1 else say(of_two, **shortest, **longest))
+    return lines
+
+
+def _other_methods(result: "GrowthResult") -> list[Text]:
+    delivered = result.scores[result.scores.delivered]
+    message = "{method} does not project {name}, which follows the plain curves."
+    others = delivered.target[delivered.candidate != result.model.method]
+    return [say(message, method=result.model.method, name=name) for name in others]
+
+
+def _beyond(result: "GrowthResult") -> list[Text]:
+    _, goal = _ends(result)
+    if not goal.extrapolated.any():
+        return []
+    message = (
+        "{count:,} of {all:,} projections go beyond the ages or the horizons that were seen, where they follow a plain "
+        "curve. They are flagged."
+    )
+    return [say(message, count=int(goal.extrapolated.sum()), all=len(goal))]
+
+
+def sections(result: "GrowthResult") -> list[Section]:
+    method = say(
+        "Each quantity follows a curve that is learned from all plots, at the plot's own level. Its rate is corrected "
+        "for how the whole stand differs from the usual one, step by step. No harvest is simulated. The 90% intervals "
+        "come from the held-out errors, and widen with the horizon."
+    )
+    delivered = say("The delivered model is {method}, refitted on all rows.", method=result.model.method)
+    by_horizon = Listing(result.errors_by_horizon, most=len(result.errors_by_horizon))
+    return [
+        Section(say("Paths"), [Figures(_path_charts(result), wide=True)]),
+        Section(say("Errors on held-out data"), [*summary(result).validation, by_horizon, _growth_charts(result)]),
+        diagnostics.comparison(result.scores, result.model.method),
+        Section(say("Clutter's system"), _clutter(result.clutter)),
+        Section(say("Method"), [method if result.model.method == "auto" else delivered]),
+        diagnostics.data_notes(result.book.account),
+    ]
+
+
+def _path_charts(result: "GrowthResult") -> dict[str, Chart]:
+    paths = result.paths
+    plot = paths.groupby(result.subject, sort=False, observed=True).ngroup()
+    drawn = [rows for _, rows in paths[plot % (plot.max() // PLOTS_DRAWN + 1) == 0].groupby(plot)]
+    time = result.model.time_name
+    charts = {f"paths_{each.name}": _path_chart(drawn, time, each) for each in result.model.targets[:TARGETS_DRAWN]}
+    if result.culmination is not None:
+        charts["increments"] = _increment_chart(paths, result.culmination.target[0])
+    return charts
+
+
+def _time_label(time: str) -> Text:
+    return say("Age") if time == "age" else say("Year")
+
+
+def _path_chart(plots: list[pd.DataFrame], time: str, target: Input) -> Chart:
+    def joined(parts: list[pd.DataFrame]) -> tuple[np.ndarray, np.ndarray]:
+        """One line, with a gap between plots."""
+        points = np.concatenate([np.vstack([each[[time, target.name]], [np.nan, np.nan]]) for each in parts])
+        return points[:, 0], points[:, 1]
+
+    measured = [rows[rows.source == "measured"] for rows in plots]
+    ahead = [rows.iloc[len(own) - 1 :] for rows, own in zip(plots, measured, strict=True)]
+    chart = Chart(target.name, _time_label(time), labelled(target.name, target.unit), legend="best")
+    chart.line(*joined(measured), colour=GREY, label=say("Measured"), linewidth=0.8, marker="o", markersize=2)
+    return chart.line(*joined(ahead), colour=GREEN, label=say("Projected"), linewidth=0.9)
+
+
+def _increment_chart(paths: pd.DataFrame, name: str) -> Chart:
+    """Means over the rows of about one age. The current increment is that of the years before it."""
+    rows = paths.dropna(subset=[f"{name}_cai", f"{name}_mai"]) if f"{name}_mai" in paths else paths[:0]
+    chart = Chart(say("Increments of {name}", name=name), say("Age"), say("A year"), legend="best")
+    if rows.empty:
+        return chart
+    means = rows.groupby(pd.cut(rows.age, 12), observed=True)[["age", f"{name}_cai", f"{name}_mai"]].mean()
+    chart.line(means.age, means[f"{name}_cai"], AMBER, say("Current"))
+    return chart.line(means.age, means[f"{name}_mai"], GREEN, say("Mean"))
+
+
+def _growth_charts(result: "GrowthResult") -> Figures:
+    charts = {}
+    for name, rows in list(result.held_out.groupby("target", sort=False))[:TARGETS_DRAWN]:
+        title = say("Change in {name}", name=name)
+        charts[f"change_{name}"] = diagnostics.agreement(
+            rows.observed - rows.earlier, rows.predicted - rows.earlier, title
+        )
+    return Figures(charts)
+
+
+def _clutter(table: pd.DataFrame | None) -> list[Any]:
+    if table is None:
+        return []
+    message = (
+        "ln H, ln G₂ − (A₁/A₂) ln G₁ and ln V, each by least squares. S is the dominant height at age {age:g}, along "
+        "the first equation."
+    )
+    return [say(message, age=table.base_age[0]), Listing(table[["equation", "term", "coefficient", "standard_error"]])]
