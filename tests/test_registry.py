@@ -24,7 +24,7 @@ from sylvametry.settings.fitting import MEMBER_NAMES
 from sylvametry.settings.tables import Reading
 from sylvametry.text import say
 
-FITS = {name: getattr(sylvametry, f"fit_{name}") for name in ("height", "site", "yield", "volume", "wood", "stem")}
+FITS = {name: getattr(sylvametry, f"fit_{name}") for name in JOBS if name != "inventory"}
 FUNCTIONS = FITS | {"inventory": sylvametry.inventory}
 
 

@@ -13,7 +13,7 @@ from ..jobs.running import run
 from ..tables.outputs import staged_folder
 from ..tables.write import write_table
 from ..text import Text, say
-from . import forest, landscape, stems, wood
+from . import forest, landscape, permanent, stems, wood
 from .estate import EQUATIONS, Estate
 
 COMMON_AGE = 30  # years, at which the simulated site index is known
@@ -56,6 +56,11 @@ def _yields(table: Path) -> Check:
     return lambda result: _rmse(result.predictions, "volume_m3_ha_predicted", "true_volume_m3_ha")
 
 
+def _growth(table: Path) -> Check:
+    write_table(permanent.visits(), table)
+    return lambda result: _rmse(result.predictions, "volume_m3_ha_predicted", "true_later_volume_m3_ha")
+
+
 def _landscape(table: Path) -> Check:
     total = landscape.write_landscape(table.parent)
     return lambda result: say("The true total is {total:,.0f} m³.", total=total)
@@ -95,6 +100,7 @@ EXAMPLES = {
     "volume": Example(simulate=_landscape, files={"scene": "scene", "dem": "dem.tif", "zones": "districts.geojson"}),
     "wood": Example(simulate=_wood),
     "stem": Example(simulate=_stems),
+    "growth": Example(simulate=_growth, settings={"years": permanent.YEARS_AHEAD}),
     "inventory": Example(simulate=_estate, files=SIDE_TABLES),
 }
 

@@ -143,8 +143,8 @@ def sound_trees(
     if for_curve:
         note(height <= BREAST_HEIGHT, say("excluded: not above breast height"))
     dead = say("excluded: dead; the prediction is for a sound tree") if for_curve else say("excluded: dead")
-    note(states == State.DEAD, dead)
-    note(states == State.GONE, say("excluded: cut, fallen or missing"))
+    note(states >= State.DEAD, dead)
+    note(np.isin(states, (State.GONE, State.FALLEN, State.CUT)), say("excluded: cut, fallen or missing"))
     note(states == State.UNSAMPLED, say("excluded: not sampled"))
     if for_curve:
         note(states == State.BROKEN, say("excluded: broken top; the prediction is for a sound tree"))

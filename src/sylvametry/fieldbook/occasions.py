@@ -20,6 +20,8 @@ LATEST = "latest"
 CHECK_PLOTS = 0.1  # If at most this share of the plots was measured again, that was no new inventory.
 MOST_MISSED = 0.25  # of the plots. If an inventory missed more, those that it reached may not stand for the area.
 IDLE_YEARS = 2  # A panel measures some plots every year. So many years with none part two inventories.
+CYCLE_QUANTILE = 0.9  # of the years between a plot's visits. The few longer ones have skipped a round.
+SHORTEST_CYCLE = 4  # years. A shorter round is as likely to be one inventory that took some time.
 VISITS_NAMED = 12
 
 
@@ -156,8 +158,11 @@ def _latest_inventory(
         began = times.order[again].min(initial=np.inf)
         between_inventories = (ended + began) / 2
         rows = last & ~(times.order < between_inventories)
+        newest = times.spelled(rows & measured)
+        if share(last & ~rows) > MOST_MISSED and times.is_calendar:
+            rows = last & _in_last_cycle(times, plots, measured)
         if share(last & ~rows) > MOST_MISSED:
-            raise _which_inventory(book, times, last & measured, times.spelled(rows & measured))
+            raise _which_inventory(book, times, last & measured, newest)
     names = times.spelled(rows & measured)
     if times.is_calendar:
         breaks = np.flatnonzero(np.diff(np.array(names, int)) > IDLE_YEARS)
@@ -166,6 +171,15 @@ def _latest_inventory(
     elif len(names) > 1:
         raise _which_inventory(book, times, last & measured, names[-1:])
     return rows
+
+
+def _in_last_cycle(times: Times, plots: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """A rolling panel measures some plots again each year, so its stock is that of the years of one whole round."""
+    years = pd.to_numeric(pd.Series(times.names), errors="coerce")
+    visits = pd.DataFrame({"plot": plots, "year": years})[measured].drop_duplicates().sort_values("year")
+    cycle = visits.groupby("plot").year.diff().quantile(CYCLE_QUANTILE, interpolation="higher")
+    is_rolling = visits.year.diff().max() == 1 and cycle >= SHORTEST_CYCLE
+    return ((years >= visits.year.max() - cycle) & is_rolling).to_numpy()
 
 
 def _which_inventory(book: Fieldbook, times: Times, last: np.ndarray, newest: list[str]) -> DataError:

@@ -17,8 +17,11 @@ class State(IntEnum):
     DOMINANT = 2  # live, and marked as one of the plot's dominant trees
     BROKEN = 3  # live, with a damaged top
     UNSAMPLED = 4
-    GONE = 5  # cut, fallen, a gap in the row, or tallied by mistake
-    DEAD = 6
+    GONE = 5  # not found, a gap in the row, or tallied by mistake
+    FALLEN = 6
+    CUT = 7
+    DEAD = 8
+    DEAD_AND_DOWN = 9
 
 
 STATES = {
@@ -29,8 +32,11 @@ STATES = {
     "broken": State.BROKEN,
     "unsampled": State.UNSAMPLED,
     "gone": State.GONE,
+    "fallen": State.FALLEN,
+    "cut": State.CUT,
     "dead": State.DEAD,
 }
+NOT_STANDING = {"gone", "fallen", "cut"}
 LONGEST = 80  # characters; anything longer is free text
 _CLAUSE = re.compile(r"[,;:(/、。]| - ")
 
@@ -53,8 +59,10 @@ def state_of(text: str, in_status_column: bool) -> State | None:
         kinds = first.union(*others) if first & {"live", "dead"} else None
     if kinds is None or ("live" in kinds and "dead" in kinds):
         return None
-    if "live" in kinds and "gone" in kinds:  # such as a fallen tree that still grows
+    if "live" in kinds and kinds & NOT_STANDING:  # such as a fallen tree that still grows
         return None
+    if "dead" in kinds and kinds & NOT_STANDING:
+        return State.DEAD_AND_DOWN
     return max(STATES[kind] for kind in kinds)
 
 

@@ -35,6 +35,9 @@ class TreeList:
     sound: np.ndarray  # the same in metres, on the trees that may shape a curve
     live: np.ndarray  # whether the row counts in its plot's sums
     standing_dead: np.ndarray
+    states: np.ndarray  # a `State`
+    numbers: np.ndarray  # a code for the tree's number within its plot; -1 for none, and on a copied row
+    named_by: list[str]  # the columns of its plot and its number
     dominant: np.ndarray  # whether it is marked as a dominant tree
     count: np.ndarray | None  # trees in the row; None where each row is one
     per_ha: np.ndarray | None  # trees per hectare that the row stands for
@@ -114,6 +117,9 @@ def read_trees(
         sound=np.where(sound, height, np.nan),
         live=live,
         standing_dead=(states == State.DEAD) & ~copies,
+        states=states,
+        numbers=np.where(copies, -1, tallied.trees.codes).astype(np.int32),
+        named_by=list(dict.fromkeys([*visits.plot.columns, *tallied.trees.columns])),
         dominant=live & ((states == State.DOMINANT) | (in_top_class & (states < State.BROKEN))),
         count=expansion.count,
         per_ha=expansion.per_ha,

@@ -17,6 +17,11 @@ class ErrorSource:
     places: np.ndarray | slice = field(default_factory=lambda: slice(None))  # the trees that it bears on
     freedom: float = np.inf  # the degrees of freedom with which its size is known
 
+    @property
+    def is_local(self) -> bool:
+        """Whether it is drawn anew on each tree or at each visit, so that the plots' scatter holds it."""
+        return False
+
     def variances(self, effects: np.ndarray, classes: np.ndarray, count: int) -> np.ndarray:
         """Of each class's total, to first order. `effects` is how far each of its trees' errors moves that total."""
         raise NotImplementedError
@@ -29,6 +34,11 @@ class Shift(ErrorSource):
     shifts: np.ndarray  # of each tree, when the cause is off by one standard deviation
     groups: np.ndarray | None = None  # Trees with one code share the cause. Without codes, all trees do.
     is_own: bool = False  # whether each tree has the cause to itself
+    is_of_visits: bool = False  # whether the groups are visits to plots
+
+    @property
+    def is_local(self) -> bool:
+        return self.is_own or self.is_of_visits
 
     def take(self, rows: np.ndarray) -> "Shift":
         return replace(self, shifts=self.shifts[rows], groups=None if self.groups is None else self.groups[rows])

@@ -18,9 +18,9 @@ from ..common.model import Model
 from ..common.rows import Rows, with_interval
 from ..common.settings import Predict, Projecting
 from .projection import Projection
-from .remeasured import is_living, read_site
+from .remeasured import read_site
 from .starts import Starts
-from .timeline import calendar_years, find_subjects, read_ages
+from .timeline import Survival, calendar_years, find_subjects, read_ages
 
 YEARS_AHEAD = "years_ahead"  # A new table may give each row's horizon in a column of this name.
 
@@ -71,9 +71,13 @@ class GrowthModel(Model, tag="GrowthModel"):
         name_stand_ins(self._inputs, book, settings.inputs, settings.categorical)
         subject = find_subjects(book, settings, settings.tree, for_fit=False).key
         time = self._times(book, settings, subject)
-        visits = Starts(time=time, state=self._state(book, settings), site=read_site(self.site, book))
+        state = self._state(book)
+        sizes = [name for each in self.state if self.of_stems and (name := book.locate(each.name))]
+        survival = Survival.read(book, settings, sizes, subject, time)
+        state[survival.is_dead | survival.is_unsampled] = np.nan
+        visits = Starts(time=np.where(survival.is_dead, np.nan, time), state=state, site=read_site(self.site, book))
         goals = self.goals(book, time, settings)
-        rows = self.fill(book, subject, visits, goals)
+        rows = self.fill(book, subject, visits, goals if goals is None else np.where(survival.has_died, np.nan, goals))
         if goals is None and np.isnan(rows.added[f"projected_{self.time_name}"]).all():
             message = (
                 "Say how far to project, with {@years} or {@to_age}; or add rows for later visits, with blank values."
@@ -98,7 +102,7 @@ class GrowthModel(Model, tag="GrowthModel"):
         check_ages_against(book, name, self.age.low, self.age.high, None)
         return read_ages(book, name, subject, years)
 
-    def _state(self, book: Fieldbook, settings: Predict) -> np.ndarray:
+    def _state(self, book: Fieldbook) -> np.ndarray:
         """A quantity that the table lacks is told from the others, and is not itself projected."""
         found = {each.name: name for each in self.state if (name := book.locate(each.name))}
         if not any(each.name in found for each in self.targets):
@@ -118,7 +122,6 @@ class GrowthModel(Model, tag="GrowthModel"):
                 is_impossible = (values < curve.origin) | ((values == 0) & curve.is_rising & (each.low > 0))
                 book.account.note(is_impossible, say("{name} is no measurement", name=name))
                 state[:, column] = np.where(is_impossible, np.nan, values)
-        state[~is_living(book, settings, list(found.values()), self.of_stems)] = np.nan
         return state
 
     def goals(self, book: Fieldbook, time: np.ndarray, settings: Projecting) -> np.ndarray | None:
@@ -139,7 +142,7 @@ class GrowthModel(Model, tag="GrowthModel"):
         latest = latest_visits(plots, visits, len(self.targets))
         to_goal = np.zeros(len(book), bool)
         if goals is not None:
-            to_goal[latest] = True
+            to_goal[latest] = np.isfinite(goals[latest])
             book.account.note(to_goal & (goals < visits.time), say("already past that age, so no projection"))
         times = visits.time if goals is None else np.where(to_goal, goals, visits.time)
         measured = np.isfinite(visits.state[:, : len(self.targets)])

@@ -29,6 +29,7 @@ class Traced:
 def trace(model: GrowthModel, data: Remeasured, goals: np.ndarray) -> Traced:
     plots = data.subjects.key.codes_or_own
     latest = latest_visits(plots, data.visits, data.targets)
+    latest = latest[np.isfinite(goals[latest])]
     starts = data.visits[latest]
     times = _times(starts.time, np.maximum(goals[latest], starts.time), model.projection.is_aged)
     lead = _lead(model, data)
@@ -55,8 +56,8 @@ def _lead(model: GrowthModel, data: Remeasured) -> int | None:
 
 def _times(begun: np.ndarray, goals: np.ndarray, is_aged: bool) -> np.ndarray:
     """A row for each plot: round ages, or round numbers of years on, up to its goal. That fills the rest of the row."""
-    points = int(np.clip(MOST_ROWS // len(begun), 1, MOST_POINTS))
-    longest = float((goals - begun).max())
+    points = int(np.clip(MOST_ROWS // max(len(begun), 1), 1, MOST_POINTS))
+    longest = float((goals - begun).max(initial=0))
     step = next((step for step in AGE_STEPS[1:] if longest / step <= points), longest / points)
     first = np.floor(begun / step + 1e-9) * step if is_aged else begun
     return np.minimum(first[:, None] + step * np.arange(1, np.ceil(longest / step) + 2), goals[:, None])

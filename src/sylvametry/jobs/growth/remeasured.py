@@ -8,12 +8,9 @@ import pandas as pd
 from ...fieldbook.ages import supply_ages
 from ...fieldbook.book import Fieldbook
 from ...fieldbook.keys import Key, repeated, share_split
-from ...fieldbook.living import stem_states
-from ...fieldbook.status_words import State
 from ...fieldbook.vocabulary import roles
 from ...mensuration.remeasurements import VisitPairs, pair_visits
 from ...modelling.inputs import Input
-from ...settings.tables import Living
 from ...tables import limits
 from ...tables.units import convert, is_per_area
 from ...text import DataError, Setting, Text, listed, say
@@ -24,13 +21,12 @@ from ..common.wild_rows import check_size
 from .clutter import Columns
 from .series import Series
 from .settings import GrowthSettings
-from .starts import Pairs, Starts
-from .timeline import Subjects, calendar_years, find_subjects, read_ages
+from .starts import FEWEST_STEPS, Pairs, Starts
+from .timeline import Subjects, Survival, calendar_years, find_subjects, read_ages
 
 OF_STANDS = ["volume", "basal_area", "stems", "dominant_height", "biomass"]
 OF_STEMS = ["dbh", "height", "volume", "biomass"]
 NEVER_FALL = ("dominant_height", "mean_height", "height", "dbh", "girth", "age")  # nor does a stem's volume or mass
-FEWEST_STEPS = 8  # from one visit to the next
 MOST_STATE = 20  # quantities that are carried forward together
 AGES_AGREE = 0.8  # the share of the steps in which age must have advanced with the calendar, to be the clock
 CHANGES = 0.1  # A number that differs between visits in more of the plots than this is carried forward too.
@@ -48,6 +44,7 @@ class Remeasured:
     is_rising: list[bool]
     of_stems: bool
     visits: Starts  # a row for each of the table's; its state is blank where it cannot be used
+    has_died: np.ndarray  # on every row of a stem that is dead or gone at its last visit
     places: VisitPairs  # of the pairs, in the table
     pairs: Pairs
     cautions: list[Text]
@@ -89,7 +86,9 @@ def read_remeasured(book: Fieldbook, settings: GrowthSettings) -> Remeasured:
     limits.within(len(targets) + len(changing), MOST_STATE, say("quantities that change"))
     state = np.column_stack([read_targets(book, targets), *(book.noted_numbers(name) for name in changing)])
     names = [*targets, *changing]
-    state[np.isnan(time) | ~is_living(book, settings, names, of_stems)] = np.nan
+    survival = Survival.read(book, settings, names if of_stems else [], subjects.key, time)
+    time = np.where(survival.is_dead, np.nan, time)
+    state[np.isnan(time) | survival.is_unsampled] = np.nan
     for name, values in zip(names, state.T, strict=True):
         check_size(name, values)
         if book.role(name) in NEVER_FALL:
@@ -120,6 +119,7 @@ def read_remeasured(book: Fieldbook, settings: GrowthSettings) -> Remeasured:
         is_rising=[book.role(name) in (*NEVER_FALL, *(OF_STEMS if of_stems else ())) for name in names],
         of_stems=of_stems,
         visits=visits,
+        has_died=survival.has_died,
         places=places,
         pairs=Pairs(
             earlier=visits[places.earlier],
@@ -139,14 +139,6 @@ def read_site(inputs: list[Input], book: Fieldbook) -> np.ndarray:
             book.account.chose(say("class input") if each.classes else say("input"), name, book.units[name])
             site[:, column] = each.values(book, name)
     return site
-
-
-def is_living(book: Fieldbook, settings: Living, columns: list[str], of_stems: bool) -> np.ndarray:
-    if not of_stems:
-        return np.ones(len(book), bool)
-    is_live = stem_states(book, settings, columns, []) <= State.BROKEN
-    book.account.note(~is_live, say("excluded: not a live tree"))
-    return is_live
 
 
 def _nothing_remeasured() -> DataError:

@@ -6,6 +6,8 @@ import numpy as np
 
 from ...saved import Saved
 
+FEWEST_STEPS = 8  # from one visit to the next, that growth is learned from
+
 
 @dataclass(frozen=True, kw_only=True)
 class Starts:

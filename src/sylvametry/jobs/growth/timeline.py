@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from ...fieldbook.ages import check_ages
 from ...fieldbook.book import Fieldbook, Names
 from ...fieldbook.dates import DAYS_PER_YEAR, measurement_dates
 from ...fieldbook.keys import Key, median_by, per_row
+from ...fieldbook.living import stem_states
 from ...fieldbook.samples import read_samples
+from ...fieldbook.status_words import State
 from ...fieldbook.tree_numbers import TreeNumbers
-from ...settings.tables import Grouping
+from ...settings.tables import Grouping, Living
 from ...tables.units import convert
 from ...text import DataError, say
 
@@ -34,6 +37,28 @@ def find_subjects(book: Fieldbook, settings: Grouping, tree: Names, for_fit: boo
     key = Key.of(book, [*dict.fromkeys(larger), *own])
     book.account.chose(say("tree"), key.columns)
     return Subjects(key=key, held_out=samples.held_out or key, are_numbered_stems=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survival:
+    is_unsampled: np.ndarray
+    is_dead: np.ndarray  # or cut, or gone
+    has_died: np.ndarray  # on every row of a stem that is so at its last visit
+
+    @classmethod
+    def read(cls, book: Fieldbook, settings: Living, sizes: list[str], stem: Key, time: np.ndarray) -> "Survival":
+        """`sizes` are the columns of a stem's measurements. A table of stands has none, and no status."""
+        states = stem_states(book, settings, sizes, []) if sizes else np.zeros(len(book), int)
+        is_dead = states >= State.GONE
+        book.account.note(states == State.UNSAMPLED, say("excluded: not sampled"))
+        book.account.note(is_dead, say("excluded: not a live tree"))
+        has_died = is_dead
+        if is_dead.any():
+            last_alive = pd.Series(np.where(states <= State.BROKEN, time, np.nan)).groupby(stem.codes_or_own)
+            died = is_dead & ~(time < last_alive.transform("max").to_numpy())
+            has_died = np.isin(stem.codes_or_own, stem.codes_or_own[died])
+            book.account.note(has_died & ~is_dead, say("it has died since, so it is not projected"))
+        return cls(is_unsampled=states == State.UNSAMPLED, is_dead=is_dead, has_died=has_died)
 
 
 def calendar_years(book: Fieldbook, given: str | None) -> tuple[str | None, np.ndarray]:

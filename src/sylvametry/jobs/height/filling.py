@@ -3,7 +3,7 @@
 This is the one module of the height job that others import.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -102,8 +102,8 @@ def _of_calibration(read: Understood, predicted: Prediction) -> list[Shift]:
     slope_alone = np.sqrt(np.maximum(covariance.slope - slope_with_level**2, 0))
     of_tree = np.maximum(predicted.deviation**2 - covariance.of_sum(above, predicted.by_slope), 0)
     return [
-        Shift(shifts=level * above + slope_with_level * predicted.by_slope, groups=read.trees.visit),
-        Shift(shifts=slope_alone * predicted.by_slope, groups=read.trees.visit),
+        Shift(shifts=level * above + slope_with_level * predicted.by_slope, groups=read.trees.visit, is_of_visits=True),
+        Shift(shifts=slope_alone * predicted.by_slope, groups=read.trees.visit, is_of_visits=True),
         Shift(shifts=np.sqrt(of_tree), is_own=True),
     ]
 
@@ -126,4 +126,4 @@ def _on_filled_rows(read: Understood, source: Shift) -> Shift:
     if source.groups is not None:
         groups = np.zeros(count, np.int32)
         groups[read.rows] = source.groups
-    return Shift(shifts=shifts, groups=groups, is_own=source.is_own)
+    return replace(source, shifts=shifts, groups=groups)

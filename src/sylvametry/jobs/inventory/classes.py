@@ -13,8 +13,7 @@ from ...tables.words import key, split_names
 from ...text import DataError, Setting, say
 from .cruise import Cruise
 from .settings import InventorySettings
-from .tally import Tally
-from .tree_variables import TreeVariables
+from .tally import DiameterClasses, Tally
 
 ALL = "all"
 BLANK = "(blank)"
@@ -30,14 +29,12 @@ class Split:
     is_of_trees: bool
 
 
-def choose_splits(
-    cruise: Cruise, trees: TreeVariables | None, strata: Key | None, settings: InventorySettings
-) -> list[Split]:
+def choose_splits(cruise: Cruise, tally: Tally | None, strata: Key | None, settings: InventorySettings) -> list[Split]:
     if settings.by is None:
         return [stratum_split(cruise, strata)] if strata else []
     names = [] if cruise.book.is_none(settings.by) else list(dict.fromkeys(split_names(settings.by)))
     limits.within(len(names), MOST_SPLITS, say("names in {@by}"))
-    splits = [_split(cruise, trees, strata, name) for name in names]
+    splits = [_split(cruise, tally, strata, name, settings) for name in names]
     return list({each.name: each for each in splits}.values())
 
 
@@ -53,21 +50,22 @@ def species_split(cruise: Cruise, tally: Tally) -> Split:
     return _of_column(cruise.book, column, "species", tally.rows, is_of_trees=True)
 
 
-def _split(cruise: Cruise, trees: TreeVariables | None, strata: Key | None, name: str) -> Split:
+def _split(cruise: Cruise, tally: Tally | None, strata: Key | None, name: str, settings: InventorySettings) -> Split:
     column = cruise.book.match(name) or cruise.plots.match(name)
-    if trees and key(name) == key("dbh_class") and column is None:
-        labels = trees.classes.labels(trees.tally.dbh)
+    trees = cruise.trees
+    if trees and tally and key(name) == key("dbh_class") and column is None:
+        labels = DiameterClasses.of(trees, settings).labels(tally.dbh)
         return Split(name="dbh_class", labels=list(labels.categories), codes=labels.codes.astype(int), is_of_trees=True)
-    if trees and trees.trees.columns.species and key(name) == "species":
-        return species_split(cruise, trees.tally)
+    if trees and tally and trees.columns.species and key(name) == "species":
+        return species_split(cruise, tally)
     if strata and key(name) == "stratum" and column is None:
         return stratum_split(cruise, strata)
     if column is None:
         raise no_column(name, "by", {**cruise.book.columns, **cruise.plots.columns})
-    if trees and column == trees.trees.columns.dbh:
+    if trees and column == trees.columns.dbh:
         raise DataError(say("To split the estimates by diameter, pass {advice}.", advice=Setting("by", "dbh_class")))
-    if trees and not cruise.is_of_plots(column):
-        return _of_column(cruise.book, column, column, trees.tally.rows, is_of_trees=True)
+    if tally and not cruise.is_of_plots(column):
+        return _of_column(cruise.book, column, column, tally.rows, is_of_trees=True)
     cruise.need_on_every_plot(column)
     return _of_column(cruise.plots, column, column, np.arange(len(cruise.plots)), is_of_trees=False)
 

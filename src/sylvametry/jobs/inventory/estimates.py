@@ -1,7 +1,7 @@
 """The table of estimates: every quantity, in the whole and in every class, with its errors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -27,7 +27,7 @@ FIGURES = [
     "error_pct",
     "degrees_of_freedom",
 ]
-OWN_COLUMNS = ["variable", "unit", *FIGURES]
+OWN_COLUMNS = ["variable", "unit", "component", *FIGURES]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +38,7 @@ class Estimation:
     sample: Sampled
     errors: dict[str, list[ErrorSource]]  # by cause, on the trees that count
     confidence: float
+    is_change: bool = False  # which may be negative, whatever the plots show
 
     @cached_property
     def estimator(self) -> Estimator:
@@ -104,7 +105,7 @@ class Estimation:
         freedom = joint_freedom(of_sampling**2, freedom, of_models)
         reach = half_width(np.hypot(of_sampling, of_model), freedom, self.confidence)
         parts = [each.of_plots for each in (self.quantity.numerator, self.quantity.denominator) if each]
-        floor = -np.inf if any((values < 0).any() for values in parts) else 0
+        floor = -np.inf if self.is_change or any((values < 0).any() for values in parts) else 0
         return {
             "model_error": of_model,
             "lower": np.maximum(value - reach, floor),
@@ -112,6 +113,11 @@ class Estimation:
             "error_pct": 100 * reach / np.where(value != 0, np.abs(value), np.nan),
             "degrees_of_freedom": freedom,
         }
+
+
+def named_apart(splits: Sequence[Split]) -> list[Split]:
+    """Under names that the table's own columns do not have."""
+    return [replace(each, name=f"{each.name}_class") if each.name in OWN_COLUMNS else each for each in splits]
 
 
 def estimate_table(estimations: Sequence[Estimation], splits: Sequence[Split], tally: Tally | None) -> pd.DataFrame:

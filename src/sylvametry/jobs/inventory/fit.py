@@ -1,6 +1,6 @@
 """The inventory job: from what was measured to estimates for the whole area."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +12,19 @@ from ..common.plot_table import tree_list_columns
 from ..common.result import paths
 from ..equations.sources import files_read
 from . import listings
+from .change import estimate_change
 from .classes import Split, choose_splits, stratum_split
 from .cruise import Cruise, read_cruise
-from .estimates import OWN_COLUMNS, Estimation, estimate_table
+from .estimates import Estimation, estimate_table, named_apart
 from .facts import Details, describe_design
 from .planning import sample_size_table
 from .quantities import Quantities, asks_for_heights, choose_quantities
 from .result import InventoryResult
+from .revisits import Revisits, find_revisits
 from .sample import Sampled, read_sample
 from .settings import InventorySettings
 from .stand_table import stand_table
-from .tally import DiameterClasses, live_tally
+from .tally import DiameterClasses, Tally, live_tally
 from .tree_variables import TreeVariables, read_equations
 
 
@@ -30,6 +32,7 @@ from .tree_variables import TreeVariables, read_equations
 class Understood:
     cruise: Cruise
     sample: Sampled  # of all the measured plots
+    revisits: Revisits | None
     trees: TreeVariables | None
     splits: list[Split]
 
@@ -41,30 +44,32 @@ def wanted(settings: InventorySettings) -> list[str | None]:
 def understand(book: Fieldbook, settings: InventorySettings) -> Understood:
     cruise = read_cruise(book, settings)
     sample = read_sample(cruise, cruise.measured, settings)
-    trees = _tree_variables(cruise, settings)
-    splits = [
-        replace(each, name=f"{each.name}_class") if each.name in OWN_COLUMNS else each
-        for each in choose_splits(cruise, trees, sample.strata, settings)
-    ]
+    revisits = find_revisits(cruise)
+    trees = _tree_variables(cruise, revisits, settings)
+    splits = named_apart(choose_splits(cruise, trees.tally if trees else None, sample.strata, settings))
     book.name_all_typos()
     cruise.pass_on_account()
-    return Understood(cruise=cruise, sample=sample, trees=trees, splits=splits)
+    return Understood(cruise=cruise, sample=sample, revisits=revisits, trees=trees, splits=splits)
 
 
-def _tree_variables(cruise: Cruise, settings: InventorySettings) -> TreeVariables | None:
+def _tree_variables(cruise: Cruise, revisits: Revisits | None, settings: InventorySettings) -> TreeVariables | None:
     trees = cruise.trees
     if trees is None:
         return None
     classes = DiameterClasses.of(trees, settings)
     tally = live_tally(trees, cruise.measured, classes)
-    equations = read_equations(trees, tally, settings)
+    valued = (
+        Tally.of(trees, trees.live, cruise.measured | revisits.is_earlier, classes).rows if revisits else tally.rows
+    )
+    equations = read_equations(trees, valued, settings)
     return TreeVariables(
         cruise=cruise,
         trees=trees,
         tally=tally,
+        valued=valued,
         classes=classes,
         equations=equations,
-        needs_heights=equations.needs("H", tally.rows) or asks_for_heights(cruise.book, trees.columns.height, settings),
+        needs_heights=equations.needs("H", valued) or asks_for_heights(cruise.book, trees.columns.height, settings),
         settings=settings,
     )
 
@@ -79,6 +84,7 @@ def fit(book: Fieldbook, settings: InventorySettings) -> InventoryResult:
     lead = next(each for each in estimations if each.quantity is quantities.lead)
     by_stratum = [stratum_split(cruise, read.sample.strata)] if read.sample.strata else []
     summed = listings.plots_of_trees(trees, quantities.variables, settings.dominant_rule) if trees else None
+    change = estimate_change(cruise, read.revisits, trees, quantities, settings) if read.revisits else None
     cruise.pass_on_account()
     return InventoryResult(
         rows=listings.tree_rows(trees) if trees else listings.plot_rows(cruise, quantities.variables),
@@ -90,6 +96,8 @@ def fit(book: Fieldbook, settings: InventorySettings) -> InventoryResult:
         if trees
         else None,
         sample_size=sample_size_table(cruise, estimations, settings.allowed_error),
+        change=change.table if change else None,
+        change_facts=change.facts if change else None,
         design=describe_design(cruise, lead, estimations, settings),
         details=Details(
             quantities=quantities.all,
@@ -110,7 +118,7 @@ def _estimations(read: Understood, quantities: Quantities, settings: InventorySe
     """A value that some plots lack has a sample of its own."""
     cruise = read.cruise
     samples = {cruise.measured.tobytes(): read.sample}
-    errors = read.trees.errors() if read.trees else {}
+    errors = read.trees.errors(read.trees.tally) if read.trees else {}
 
     def sample_of(has_value: np.ndarray) -> Sampled:
         measured = cruise.measured & has_value

@@ -58,10 +58,10 @@ def by_class(result: "InventoryResult", rows: pd.DataFrame, splits: list[str]) -
     details = result.details
     ordered = sorted(details.quantities, key=lambda each: each is not details.lead)
     parts = [(each, rows[rows.variable == each.name]) for each in ordered]
-    return {name_of(each.name): _of_quantity(result, each, own, splits) for each, own in parts if len(own) > 1}
+    return {name_of(each.name): of_quantity(result, each, own, splits) for each, own in parts if len(own) > 1}
 
 
-def _of_quantity(result: "InventoryResult", quantity: Quantity, rows: pd.DataFrame, splits: list[str]) -> pd.DataFrame:
+def of_quantity(result: "InventoryResult", quantity: Quantity, rows: pd.DataFrame, splits: list[str]) -> pd.DataFrame:
     shown = Shown(result.details.is_us)
     mean = shown.mean(quantity)
     columns = [(_split_heading(result, name), in_words(rows[name])) for name in splits]

@@ -1,5 +1,6 @@
 """The inventory's report and workbook."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from ...report.blocks import Figures, Listing, Section, labelled
 from ...report.charts import GREY, SERIES, Chart, short
 from ...report.workbook import Sheet
 from ...text import Text, say
-from . import equation_report, layouts, sentences
+from . import change_report, equation_report, layouts, sentences
 from .classes import ALL
 from .shown import Shown, figure, name_of
 
@@ -31,6 +32,7 @@ def sections(result: "InventoryResult") -> list[Section]:
         Section(say("The whole area"), [whole, _reading(result)]),
         Section(say("By stratum"), _by_stratum(result)),
         *(_by_split(result, name) for name in _other_splits(result)),
+        Section(say("Change since the previous visit"), _change(result)),
         Section(say("Stand and stock tables"), _stand_tables(result)),
         Section(say("Diameter distribution"), _distributions(result)),
         Section(say("Sampling design"), _design(result)),
@@ -48,6 +50,8 @@ def sheets(result: "InventoryResult") -> list[Sheet]:
         found.append(Sheet(say("By stratum"), {**tables, say("Strata"): layouts.strata(result)}))
     if _other_splits(result):
         found.append(Sheet(say("By class"), layouts.by_class(result, result.estimates, details.splits)))
+    if changes := change_report.tables(result, in_full=True):
+        found.append(Sheet(say("Change"), changes, change_report.method(result)))
     if stand_tables := layouts.stand_tables(result):
         found.append(Sheet(say("Stand and stock tables"), stand_tables))
     planned = [each for each in details.quantities if each.name in set(result.sample_size.variable)]
@@ -64,7 +68,7 @@ def _other_splits(result: "InventoryResult") -> list[str]:
     return [name for name in result.details.splits if name != "stratum" or result.details.by_stratum is None]
 
 
-def _listings(tables: dict[str, pd.DataFrame]) -> list[Listing]:
+def _listings(tables: Mapping[Any, pd.DataFrame]) -> list[Listing]:
     return [Listing(table, most=MOST_ROWS, headings=False, caption=name) for name, table in tables.items()]
 
 
@@ -98,6 +102,10 @@ def _by_stratum(result: "InventoryResult") -> list[Any]:
     chart.bars(list(drawn.stratum), means, (means.abs() * drawn.error_pct / 100).fillna(0))
     of_lead, *others = _listings(layouts.by_class(result, rows, ["stratum"]))
     return [of_lead, Figures({"strata": chart}, wide=True), *others]
+
+
+def _change(result: "InventoryResult") -> list[Any]:
+    return [*change_report.method(result), *_listings(change_report.tables(result, in_full=False))]
 
 
 def _stand_tables(result: "InventoryResult") -> list[Any]:

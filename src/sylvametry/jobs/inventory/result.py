@@ -11,6 +11,7 @@ from ...report.workbook import write_workbook
 from ..common.plot_table import PlotTable
 from ..common.result import Result
 from . import JOB, report, sentences
+from .change import ChangeFacts
 from .facts import DesignFacts, Details
 
 
@@ -26,9 +27,12 @@ class InventoryResult(Result):
     """For a tree list: what a hectare holds by species and diameter class, with the standing dead trees apart."""
     sample_size: pd.DataFrame
     """The plots that would reach the allowed error, in all and in each stratum."""
+    change: pd.DataFrame | None
+    """For plots that were measured again: the change a year, and its components where trees are numbered."""
 
     summed_plots: PlotTable | None  # for a tree list
     design: DesignFacts
+    change_facts: ChangeFacts | None
     details: Details
 
     @cached_property

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...report.blocks import Summary
 from ...text import Text, listed, say
+from . import change_report
 from .classes import ALL
 from .equation_report import assumptions, beyond_range
 from .facts import DesignFacts
@@ -27,9 +28,11 @@ def summary(result: "InventoryResult") -> Summary:
         *_by_stratum(result),
         *(_in_brief(result, each) for each in others),
         *precision(result),
+        *change_report.headline(result),
     ]
     validation = [*design_lines(result), *assumptions(result)]
-    return Summary(answer=answer, validation=validation, warnings=[*_warnings(result), *beyond_range(result)])
+    warnings = [*_warnings(result), *beyond_range(result), *change_report.warnings(result)]
+    return Summary(answer=answer, validation=validation, warnings=warnings)
 
 
 def whole(result: "InventoryResult", quantity: Quantity) -> Any:

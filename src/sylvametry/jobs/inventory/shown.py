@@ -19,7 +19,12 @@ NAMES = {
     "carbon": say("Carbon"),
     "co2e": "CO₂e",
 }
-SPLIT_NAMES = {"species": say("Species"), "dbh_class": say("Diameter class"), "stratum": say("Stratum")}
+SPLIT_NAMES = {
+    "species": say("Species"),
+    "dbh_class": say("Diameter class"),
+    "stratum": say("Stratum"),
+    "component": say("Component"),
+}
 US_UNITS = {"m3": "ft3", "m2": "ft2", "ha": "ac", "cm": "in", "m": "ft"}
 SYMBOLS = {"m3": "m³", "m2": "m²", "ft3": "ft³", "ft2": "ft²", "bf": say("board feet"), TREES: say("trees")}
 DIGITS = 4  # significant. No sample of plots gives more.

@@ -1,5 +1,6 @@
 """What each tree adds to its plot: stems, basal area, volume, and any column of the tree list."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -21,6 +22,8 @@ from .settings import InventorySettings
 from .tally import DiameterClasses, Tally
 from .variables import HEIGHT, TREES, Variable, in_usual_unit
 
+OfTrees = tuple[np.ndarray, dict[str, np.ndarray]]  # each tree's value, and its response to each cause of error
+
 
 @dataclass(frozen=True, kw_only=True)
 class HeightFacts:
@@ -39,6 +42,7 @@ class TreeVariables:
     cruise: Cruise
     trees: TreeList
     tally: Tally
+    valued: np.ndarray  # the rows that need values: those of the tally, and of the visits that it is compared with
     classes: DiameterClasses
     equations: Equations
     needs_heights: bool
@@ -51,24 +55,19 @@ class TreeVariables:
         if self.trees.columns.height is None:
             message = "Heights are needed, and no column has them; found {found}. Name it with {@height}."
             raise DataError(say(message, found=listed(self.trees.book.columns, 40)))
-        return fill_heights(self.trees, self.tally.rows, self.settings, self.settings.seed)
+        return fill_heights(self.trees, self.valued, self.settings, self.settings.seed)
 
     @cached_property
     def heights(self) -> np.ndarray:
         """Of every row, in metres."""
         return self.filling.heights if self.filling else convert(self.trees.height, self.trees.columns.height_unit, "m")
 
-    def errors(self) -> dict[str, list[ErrorSource]]:
-        """By cause, on the trees that count."""
-        of_heights = [source.take(self.tally.rows) for source in self.filling.errors] if self.filling else []
-        stands = self._stands()
-        return {HEIGHT: [*of_heights], **{name: each.errors(stands) for name, each in self.counted.items()}}
-
-    def _stands(self) -> np.ndarray:
-        """The trees that share a stand's departure from an equation. With no column of stands, a plot's do."""
+    def errors(self, tally: Tally) -> dict[str, list[ErrorSource]]:
+        """By cause. With no column of stands, a plot's trees share a stand's departure from an equation."""
+        of_heights = [source.take(tally.rows) for source in self.filling.errors] if self.filling else []
         plots = self.cruise.plots
-        stands = Key.of(plots, plots.with_role("stand", "cluster")[:1])
-        return stands.codes_or_own[self.tally.plot]
+        stands = Key.of(plots, plots.with_role("stand", "cluster")[:1]).codes_or_own[tally.plot]
+        return {HEIGHT: [*of_heights], **{name: each.errors(stands) for name, each in self._counted(tally).items()}}
 
     @property
     def height_facts(self) -> HeightFacts | None:
@@ -85,11 +84,17 @@ class TreeVariables:
         takes_volume = column and self.equations.needs("V", self.tally.rows)
         volume = self.column(column, "volume") if column and takes_volume else None
         measured = volume.of_rows if volume and volume.unit == "m3" else None
-        return self.equations.applied(self.heights, measured, self.tally.rows)
+        return self.equations.applied(self.heights, measured, self.valued)
 
     @cached_property
     def counted(self) -> dict[str, Amount]:
-        places = self.equations.places(self.tally.rows)
+        return self._amounts_of(self.tally.rows)
+
+    def _counted(self, tally: Tally) -> dict[str, Amount]:
+        return self.counted if tally is self.tally else self._amounts_of(tally.rows)
+
+    def _amounts_of(self, rows: np.ndarray) -> dict[str, Amount]:
+        places = self.equations.places(rows)
         return {name: each.take(places) for name, each in self.amounts.items()}
 
     def uses(self) -> list[Use]:
@@ -102,31 +107,37 @@ class TreeVariables:
         return next((name for name in of_trees if any(book[name].texts)), None)
 
     def stems(self) -> Variable:
-        return self._summed("stems", TREES, np.ones(len(self.tally.rows)))
+        return self._summed("stems", TREES, lambda tally: (np.ones(len(tally.rows)), {}))
 
     def basal_area(self) -> Variable:
-        return self._summed("basal_area", "m2", basal_area(self.tally.dbh))
+        return self._summed("basal_area", "m2", lambda tally: (basal_area(tally.dbh), {}))
 
     def diameter(self, name: str) -> Variable:
-        return self._summed(name, "cm", self.tally.dbh, is_amount=False)
+        return self._summed(name, "cm", lambda tally: (tally.dbh, {}), is_amount=False)
 
     def height(self, name: str) -> Variable:
-        heights = self.heights[self.tally.rows]
-        return self._summed(name, "m", heights, {HEIGHT: np.ones(len(heights))}, is_amount=False)
+        def of_trees(tally: Tally) -> OfTrees:
+            return self.heights[tally.rows], {HEIGHT: np.ones(len(tally.rows))}
+
+        return self._summed(name, "m", of_trees, is_amount=False)
 
     def by_equations(self, name: str) -> Variable:
-        return self._summed(name, self.counted[name].unit, self.counted[name].values, self._responses(name))
+        def of_trees(tally: Tally) -> OfTrees:
+            counted = self._counted(tally)
+            return counted[name].values, self._responses(counted, name)
 
-    def _responses(self, name: str) -> dict[str, np.ndarray]:
+        return self._summed(name, self.counted[name].unit, of_trees)
+
+    def _responses(self, counted: dict[str, Amount], name: str) -> dict[str, np.ndarray]:
         """An amount that is reckoned from the volume has that one's errors too."""
-        amount = self.counted[name]
+        amount = counted[name]
         responses = {name: amount.values}
         if self.filling:
             responses[HEIGHT] = np.nan_to_num(amount.response("H") / amount.stems.height)
-        if amount.needs("V").any() and "volume" in self.counted:
-            volume = self.counted["volume"].values
+        if amount.needs("V").any() and "volume" in counted:
+            volume = counted["volume"].values
             per_volume = np.divide(amount.response("V"), volume, out=np.zeros(len(volume)), where=volume > 0)
-            for cause, response in self._responses("volume").items():
+            for cause, response in self._responses(counted, "volume").items():
                 responses[cause] = responses.get(cause, 0) + per_volume * response
         return responses
 
@@ -147,7 +158,9 @@ class TreeVariables:
             self._check_amounts(column, values[rows], measured.unit)
         book.account.chose(say("tree volume") if name == "volume" else say("target"), column, book.units[column])
         unit = measured.unit if book.units[column] or measured.is_per_area else ""
-        return replace(self._summed(name, unit, values[rows], is_amount=measured.is_amount), of_rows=values)
+        return replace(
+            self._summed(name, unit, lambda tally: (values[tally.rows], {}), measured.is_amount), of_rows=values
+        )
 
     def gaps_in(self, column: str) -> np.ndarray:
         """The rows whose blank is not explained by their being thinner than every tree that has a value."""
@@ -166,11 +179,9 @@ class TreeVariables:
         if not blank.any():
             return values
         thinnest = self.tally.dbh[~blank].min()
-        unit = self.classes.unit
+        least = convert(thinnest, "cm", self.classes.unit)
         message = "{name!r} is blank on the {count:,} live trees under {least:.4g} {unit} alone; they count as zero."
-        book.account.remark(
-            say(message, name=column, count=int(blank.sum()), least=convert(thinnest, "cm", unit), unit=unit)
-        )
+        book.account.remark(say(message, name=column, count=int(blank.sum()), least=least, unit=self.classes.unit))
         return np.where(np.isnan(values) & (self.trees.dbh < thinnest), 0, values)
 
     def _check_amounts(self, column: str, values: np.ndarray, unit: str) -> None:
@@ -194,24 +205,23 @@ class TreeVariables:
         advice = book.units_advice({column: next(fitting, f"{unit}/ha")})
         raise DataError(say(message, unit=book.units[column], name=column, advice=advice))
 
-    def _summed(
-        self,
-        name: str,
-        unit: str,
-        values: np.ndarray,
-        responses: dict[str, np.ndarray] | None = None,
-        is_amount: bool = True,
-    ) -> Variable:
-        of_trees = self.tally.per_ha * values
-        sums = np.bincount(self.tally.plot, of_trees, len(self.cruise.plots))
-        return Variable(
-            name=name,
-            unit=unit,
-            of_plots=np.where(self.cruise.measured, sums, np.nan),
-            of_trees=of_trees,
-            responses={cause: self.tally.per_ha * response for cause, response in (responses or {}).items()},
-            is_amount=is_amount,
-        )
+    def _summed(self, name: str, unit: str, of_trees: Callable[[Tally], OfTrees], is_amount: bool = True) -> Variable:
+        def on(tally: Tally) -> Variable:
+            values, responses = of_trees(tally)
+            per_ha = tally.per_ha * values
+            return Variable(
+                name=name,
+                unit=unit,
+                of_plots=np.where(
+                    self.cruise.measured, np.bincount(tally.plot, per_ha, len(self.cruise.plots)), np.nan
+                ),
+                of_trees=per_ha,
+                responses={cause: tally.per_ha * response for cause, response in responses.items()},
+                is_amount=is_amount,
+                on=on,
+            )
+
+        return on(self.tally)
 
 
 def _with_ways_round(fault: Text) -> Text:
@@ -219,10 +229,10 @@ def _with_ways_round(fault: Text) -> Text:
     return say(message, fault=fault, advice=Setting("target", "none"))
 
 
-def read_equations(trees: TreeList, tally: Tally, settings: InventorySettings) -> Equations:
-    """Equations that serve every tree that counts."""
+def read_equations(trees: TreeList, rows: np.ndarray, settings: InventorySettings) -> Equations:
+    """Equations that serve the trees of all those rows."""
     equations = Equations.read(trees, settings)
     for amount in equations.amounts:
-        for _, fault, remedy in unserved(amount.take(equations.places(tally.rows))):
+        for _, fault, remedy in unserved(amount.take(equations.places(rows))):
             raise DataError(say("{fault}. {remedy}", fault=fault, remedy=remedy))
     return equations

@@ -1,6 +1,7 @@
 """What is estimated: a value per hectare on every plot and, for a tree's, each tree's part in that."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from ...fieldbook.book import Fieldbook
 from ...fieldbook.expansion import area_in_header
 from ...fieldbook.vocabulary import has_word
 from ...tables.units import convert, quantity
+from .tally import Tally
 
 HEIGHT = "height"
 TREES = "trees"  # the unit of a count of stems
@@ -46,6 +48,7 @@ class Variable:
     # How far `of_trees` rises with each cause of error: a metre of HEIGHT, or the logarithm of an equation's quantity.
     responses: dict[str, np.ndarray] = field(default_factory=dict)
     is_amount: bool = True  # False for such as a height or an age, which has a mean but no total
+    on: Callable[[Tally], "Variable"] | None = None  # of a tree's variable: the same, for other trees
 
     def plus(self, other: "Variable") -> "Variable":
         of_trees = None if self.of_trees is None or other.of_trees is None else self.of_trees + other.of_trees
@@ -53,17 +56,26 @@ class Variable:
         responses = {
             cause: self.responses.get(cause, np.zeros(1)) + other.responses.get(cause, 0) for cause in sorted(causes)
         }
-        return replace(
-            self, of_plots=self.of_plots + other.of_plots, of_trees=of_trees, of_rows=None, responses=responses
+        own = self.on
+        others = other.on
+        return Variable(
+            name=self.name,
+            unit=self.unit,
+            of_plots=self.of_plots + other.of_plots,
+            of_trees=of_trees,
+            responses=responses,
+            on=(lambda tally: own(tally).plus(others(tally))) if own and others else None,
         )
 
     def scaled(self, name: str, factor: float) -> "Variable":
+        own = self.on
         return Variable(
             name=name,
             unit=self.unit,
             of_plots=factor * self.of_plots,
             of_trees=None if self.of_trees is None else factor * self.of_trees,
             responses={cause: factor * response for cause, response in self.responses.items()},
+            on=(lambda tally: own(tally).scaled(name, factor)) if own else None,
         )
 
 

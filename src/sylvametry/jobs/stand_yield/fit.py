@@ -78,6 +78,7 @@ def fit(book: Fieldbook, settings: YieldSettings) -> YieldResult:
         yield_table=tabulated.table if tabulated else None,
         increment_peaks=tabulated.peaks if tabulated else None,
         split_by=tabulated.split_by if tabulated else None,
+        intervals=tabulated.intervals if tabulated else 0,
         plot_plan=plot_plan(study),
         class_coefficients=paper_tables.class_coefficients(paper_models),
         regressions=paper_tables.regressions(paper_models),

@@ -37,7 +37,15 @@ def summary(result: "YieldResult") -> Summary:
     if (peaks := result.increment_peaks) is not None:
         answer += [_overall_peak(peaks.iloc[0]), *_class_peaks(peaks.iloc[1:], result.split_by)]
         warnings += _thin_classes(peaks)
-    return Summary(answer=answer, validation=assessed.validation, warnings=warnings)
+    return Summary(answer=answer, validation=[*assessed.validation, *_of_paths(result)], warnings=warnings)
+
+
+def _of_paths(result: "YieldResult") -> list[Text]:
+    message = (
+        "The yield table follows the plots' own growth over {count:,} intervals between visits: each class's mean "
+        "path, smoothed through zero."
+    )
+    return [say(message, count=result.intervals)] if result.intervals else []
 
 
 def _overall_peak(whole: pd.Series) -> Text:
@@ -72,7 +80,7 @@ def sections(result: "YieldResult") -> list[Section]:
     method = result.model.method
     return [
         Section(say("Yield table"), _yield_table(result)),
-        diagnostics.errors(result.held_out, result.summary().validation),
+        diagnostics.errors(result.held_out, sentences.assessed(result.assessment).validation),
         diagnostics.effects(result.importance, result.responses),
         diagnostics.comparison(result.scores, method, more=["oaa"]),
         Section(say("Class coefficients"), _paper_table(result.class_coefficients)),
@@ -89,12 +97,12 @@ def _yield_table(result: "YieldResult") -> list[Any]:
     peaks = result.increment_peaks
     if table is None or peaks is None:
         return []
-    how = say(
+    of_model = say(
         "A smooth curve through zero, fitted to the model's mean over each class's own plots. As age moves, so do "
-        "their height, basal area and stems. Ages beyond a class's plots are left blank, and * marks a class that "
-        "rests on a plot or two."
+        "their height, basal area and stems."
     )
-    blocks: list[Any] = [how]
+    marks = say("Ages beyond a class's plots are left blank, and * marks a class that rests on a plot or two.")
+    blocks: list[Any] = [*(_of_paths(result) or [of_model]), marks]
     if result.split_by:
         blocks.append(say("The classes are those of {name}.", name=result.split_by))
     classes = _measured_classes(table, peaks)

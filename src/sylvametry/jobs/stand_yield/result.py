@@ -35,6 +35,7 @@ class YieldResult(Fitted[TableModel]):
     regressions : the terms of the paper's two regressions, with their significance, and each model's AIC.
     study_hidden, study_rates, study_passes, study_samples : the paper's studies that were asked for.
     split_by : the column whose classes split the yield table.
+    intervals : those between visits whose growth the yield table follows; 0 where it follows the model.
     """
 
     job = JOB
@@ -52,6 +53,7 @@ class YieldResult(Fitted[TableModel]):
     study_samples: pd.DataFrame | None = None
 
     split_by: str | None = None
+    intervals: int = 0
     training_rows: int
     measured: Measured | None = None  # drawn behind the yield table's curves
     network: NetworkSize | None = None  # the paper's, where it was trained

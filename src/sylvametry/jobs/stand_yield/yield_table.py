@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ...fieldbook.samples import measurement_years
 from ...modelling.outcome import Outcome
 from ...text import say
 from ...validation.wild import beyond_gap
 from ..common.guides import AGE, GENTLE_BELIEF, Guide, round_ages
 from ..common.study import Study
+from ..growth.carrying import plot_paths
 from .classes import Classes
 from .stand_paths import StandPaths, can_give_curves, growing_inputs
 
@@ -40,6 +42,7 @@ class YieldTables:
     table: pd.DataFrame
     peaks: pd.DataFrame  # All plots together come first.
     split_by: str | None
+    intervals: int  # between visits, whose growth the table follows; 0 where it follows the model
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +79,7 @@ def can_tabulate(study: Study) -> bool:
 
 
 def yield_tables(study: Study, outcome: Outcome, classes: Classes | None) -> YieldTables:
-    """The model's mean over each class's own plots as they grow, smoothed by a Chapman-Richards curve through zero."""
+    """The mean of each class's own plots as they grow, smoothed by a Chapman-Richards curve through zero."""
     growth = _Growth(study, outcome, classes)
     curves = [growth.class_curve(part) for part in _parts(study, growth.usable, classes)]
     whole = curves[0]
@@ -86,6 +89,7 @@ def yield_tables(study: Study, outcome: Outcome, classes: Classes | None) -> Yie
         table=pd.concat([_rows_by_age(each, each.curve, ages) for each in curves if each.curve], ignore_index=True),
         peaks=peaks.astype(PEAK_COLUMNS),
         split_by=classes.column if classes else None,
+        intervals=growth.paths.intervals if growth.paths else 0,
     )
 
 
@@ -100,7 +104,7 @@ def _parts(study: Study, usable: np.ndarray, classes: Classes | None) -> list[_P
 
 
 class _Growth:
-    """Grows the training plots under the model."""
+    """Grows the training plots: as they grew, where they were remeasured, and else under the model."""
 
     def __init__(self, study: Study, outcome: Outcome, classes: Classes | None) -> None:
         (self.problem,) = study.problems
@@ -117,6 +121,9 @@ class _Growth:
         self.predicted = outcome.value(X)
         usual_for_age = Guide.rough(self.age, self.predicted).at(self.age)
         self.relative_yield = self.predicted / np.maximum(usual_for_age, LEAST_YIELD)
+        rows = self.problem.rows
+        years = measurement_years(study.book)[rows]
+        self.paths = plot_paths(self.plots.codes_or_own[rows], self.age, years, self.problem.y)
 
     def class_curve(self, part: _Part) -> _ClassCurve:
         plots = self.plots.groups_among(self.problem.rows[part.rows])
@@ -127,6 +134,9 @@ class _Growth:
 
     def _curve(self, part: _Part) -> Guide:
         """A class that the model knows nothing of follows its own plots or, with too few, is scaled to their total."""
+        if self.paths:
+            ages = np.quantile(self.age[self.usable], PROBE_QUANTILES)
+            return Guide.fit(EQUATION, ages, self.paths.mean_at(part.rows, ages))
         X = self.problem.X[part.rows]
         measured = self.problem.y[part.rows]
         has_own_curves = can_give_curves(X)

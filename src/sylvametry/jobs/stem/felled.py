@@ -118,9 +118,9 @@ def _choose_inputs(book: Fieldbook, settings: StemSettings, targets: list[str]) 
 def _is_sound(book: Fieldbook, settings: StemSettings, sizes: Sizes, taken: list[str]) -> np.ndarray:
     """Neither dead nor broken. Here a tree that was cut is one of the sample."""
     states = stem_states(book, settings, [name for name in (sizes.dbh_column, sizes.height_column) if name], taken)
-    book.account.note(states == State.DEAD, say("excluded: dead; the prediction is for a sound tree"))
+    book.account.note(states >= State.DEAD, say("excluded: dead; the prediction is for a sound tree"))
     book.account.note(states == State.BROKEN, say("excluded: broken top; the prediction is for a sound tree"))
-    return ~np.isin(states, (State.DEAD, State.BROKEN))
+    return (states < State.DEAD) & (states != State.BROKEN)
 
 
 def _refuse_blank(each: Input, settings: StemSettings) -> bool:
