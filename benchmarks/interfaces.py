@@ -7,7 +7,7 @@ import numpy as np
 from timing import SYLVAMETRY, call, heading, process, row
 
 import sylvametry
-from sylvametry.demo import forest, landscape, stems, wood
+from sylvametry.demo import forest, landscape, permanent, stems, wood
 from sylvametry.demo.estate import EQUATIONS, Estate
 
 TITLES = {
@@ -17,6 +17,7 @@ TITLES = {
     "volume": "Stock volume",
     "wood": "Wood properties",
     "stem": "Stem equations",
+    "growth": "Growth",
     "inventory": "Inventory",
 }
 
@@ -35,6 +36,9 @@ def cases(folder):
         ("wood", wood.samples(400, seed=38).iloc[:, :-5]),
         ("stem", stems.felled(standing, 12, 5, np.random.default_rng(40))),
         ("stem", stems.felled(standing, 500, 60, np.random.default_rng(40))),
+        ("growth", permanent.visits(40, 3, seed=42)),
+        ("growth", permanent.visits(30_000, 3, seed=43)),
+        ("yield", permanent.visits(30_000, 3, seed=43)),
     ]
     for number, (job, table) in enumerate(tables):
         table.to_csv(path := folder / f"{job}{number}.csv", index=False)
@@ -75,7 +79,8 @@ def on_page(browser, address, job, path, files):
 def time_case(job, path, files, out):
     has_model = job != "inventory"
     fit, result = call(lambda: getattr(sylvametry, f"fit_{job}" if has_model else job)(path, **files), 1)
-    predict = call(lambda: result.model.predict(result.predictions.iloc[:100_000]), 1)[0] if has_model else ""
+    ahead = {"years": 10} if job == "growth" else {}
+    predict = call(lambda: result.model.predict(result.predictions.iloc[:100_000], **ahead), 1)[0] if has_model else ""
     report, text = call(result.report, 1)
     save, _ = call(lambda: result.save(out), 1)
     load = call(lambda: sylvametry.load(out))[0] if has_model else ""

@@ -70,13 +70,14 @@ def _culmination(result: "GrowthResult") -> list[Text]:
 
 
 def _errors(result: "GrowthResult") -> list[Text]:
-    of_one = "{name} is typically off by {first:.3g} after {short:.2g} years (held-out RMSE)."
-    of_two = "{name} is typically off by {first:.3g} after {short:.2g} years, and {last:.3g} after {long:.2g}."
     lines = []
     for name, table in result.errors_by_horizon.groupby("target", sort=False):
         shortest = {"name": name, "first": table.rmse.iloc[0], "short": table.years.iloc[0]}
-        longest = {"last": table.rmse.iloc[-1], "long": table.years.iloc[-1]}
-        lines.append(say(of_one, **shortest) if len(table) == 1 else say(of_two, **shortest, **longest))
+        if len(table) == 1:
+            lines.append(say("{name} is typically off by {first:.3g} after {short:.2g} years.", **shortest))
+        else:
+            message = "{name} is typically off by {first:.3g} after {short:.2g} years, and {last:.3g} after {long:.2g}."
+            lines.append(say(message, last=table.rmse.iloc[-1], long=table.years.iloc[-1], **shortest))
     return lines
 
 

@@ -18,7 +18,7 @@ TINY = 1e-300
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spread(Saved, tag="Spread"):
+class Spread(Saved, tag="GrowthSpread"):
     """Bounds in units of (size + floor)^size_power × span^span_power. The span is that of the clock."""
 
     floor: float
