@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from sylvametry import inventory
+from sylvametry import DataError, inventory
 
 VOLUME = pd.DataFrame(
     {"species": ["*"], "quantity": "volume", "formula": "0.0002*D^2.4", "dbh_unit": "cm", "unit": "m3"}
@@ -157,3 +157,25 @@ def test_rhode_islands_panel_gives_its_latest_round_and_a_change_that_adds_up(da
     dead = pairs[(pairs.status_x == "live") & (pairs.status_y == "dead")]
     lost = (dead.expansion_per_ha_x * area(dead.dbh_cm_x) / (dead.year_y - dead.year_x)).sum()
     assert found.mortality == pytest.approx(-lost / parts(result, column="plots").net, rel=0.01)
+
+
+def test_a_slip_at_either_visit_stops_the_run():
+    rows = ROWS.copy()
+    rows.loc[rows[(rows.year == 2015) & (rows.dbh_cm > 20)].index[0], "dbh_cm"] += 40
+    with pytest.raises(DataError, match="grew far faster"):
+        inventory(rows)
+    plots = pd.DataFrame(
+        {"plot": [*range(20)] * 2, "year": np.repeat([2010, 2015], 20), "volume_m3_ha": 200.0 + np.arange(40)}
+    )
+    plots.loc[0, "volume_m3_ha"] *= 10
+    with pytest.raises(DataError, match="at its earlier visit"):
+        inventory(plots)
+
+
+def test_a_plot_that_moves_to_another_stratum_and_a_padded_number_are_still_paired():
+    moved = ROWS.assign(
+        stratum=np.where(ROWS["plot"] + (ROWS.year - 2010) * 3 < 22, "young", "old"),
+        tree=np.where(ROWS.year == 2010, ROWS.tree.map("{:03}".format), ROWS.tree.astype(str)),
+    )
+    change = inventory(moved, strata="proportional", by="none")
+    np.testing.assert_allclose(parts(change), true_parts(TREES, area))

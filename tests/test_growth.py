@@ -193,3 +193,26 @@ def test_the_yield_table_follows_remeasured_plots_though_the_old_ones_are_poor()
 
     assert worst_error(plots) < 0.04
     assert worst_error(plots.assign(plot=np.arange(240))) > 0.2
+
+
+def test_a_new_stand_or_a_slip_at_the_latest_visit_is_not_projected_as_the_old_one():
+    table = VISITS.copy()
+    table.loc[3, ["age", *TARGETS]] = 4, 2.1, 1.5, 2500, 3.0
+    table.loc[7, "volume_m3_ha"] *= 10
+    rows = fit_growth(table, years=5).predictions
+    assert rows.projected_age[:8].dropna().to_dict() == {3: 9}
+
+
+def test_the_yield_table_gives_each_species_its_own_shape_and_ignores_others_harvests():
+    plot = np.repeat(np.arange(60), 4)
+    age = np.random.default_rng(0).integers(8, 36, 60)[plot] + np.tile([0, 5, 10, 15], 60)
+    kind = np.array(["poplar", "spruce", "thinned spruce"])[plot % 3]
+
+    def true(kind, age):
+        return np.where(kind == "poplar", 305 * (1 - np.exp(-0.13 * age)) ** 2.5, 800 * (1 - np.exp(-0.035 * age)) ** 3)
+
+    kept = np.where((kind == "thinned spruce") & (np.arange(240) % 4 >= 2), 0.7, 1)
+    plots = pd.DataFrame({"plot": plot, "age": age, "species": kind, "stems_ha": 1000 * kept})
+    table = sylvametry.fit_yield(plots.assign(volume_m3_ha=kept * true(kind, age)), by="species").yield_table
+    table = table[table["class"].isin(["poplar", "spruce"]) & table.age.between(20, 45)]
+    np.testing.assert_allclose(table["yield"], true(table["class"], table.age), rtol=0.03)

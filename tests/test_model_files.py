@@ -4,6 +4,8 @@ import gzip
 import hashlib
 import io
 import json
+import subprocess
+import sys
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -49,6 +51,14 @@ def test_kept_models_open_whole(path, tmp_path):
     pd.testing.assert_frame_equal(model.predict(rows)[predicted.columns], predicted, rtol=1e-9, check_dtype=False)
     assert holds(json.loads(model.dumps())["model"], json.loads(text)["model"])
     assert model.job == "growth" or sylvametry.export_model(model, "python", tmp_path / "f.py")
+
+
+@pytest.mark.parametrize("job", sorted({json.loads(kept(path)[0])["model"]["job"] for path in KEPT}))
+def test_kept_models_open_where_nothing_has_been_fitted(job, tmp_path):
+    for path in [path for path in KEPT if f"-{job}-" in path.name]:
+        (tmp_path / path.stem).write_text(kept(path)[0])
+    script = "import sys, sylvametry; [sylvametry.load(path) for path in sys.argv[1:]]"
+    subprocess.run([sys.executable, "-c", script, *tmp_path.iterdir()], check=True)
 
 
 def test_every_kind_of_part_is_kept_in_some_model(sites, heights):

@@ -152,7 +152,7 @@ def _latest_inventory(
 
     rows = last
     earlier = measured & ~last & np.isfinite(times.order)
-    if share(earlier) > CHECK_PLOTS:
+    if share(earlier) > CHECK_PLOTS and (times.is_calendar or book.role(times.column) != "age"):
         ended = times.order[earlier].max()
         again = last & np.isin(plots, plots[earlier]) & (times.order > ended)
         began = times.order[again].min(initial=np.inf)
@@ -168,7 +168,7 @@ def _latest_inventory(
         breaks = np.flatnonzero(np.diff(np.array(names, int)) > IDLE_YEARS)
         if len(breaks):
             raise _which_inventory(book, times, last & measured, names[breaks[-1] + 1 :])
-    elif len(names) > 1:
+    elif len(names) > 1 and book.role(times.column) != "age":
         raise _which_inventory(book, times, last & measured, names[-1:])
     return rows
 

@@ -58,7 +58,7 @@ def nested(book: Fieldbook, names: list[str], larger: list[str], given: bool, tr
         if not share:
             continue
         settled = insisted or (given and share <= WIDESPREAD)
-        if _restarts(book, key, outer, share, settled, trees):
+        if not _changes_over_time(book, key, outer) and _restarts(book, key, outer, share, settled, trees):
             remark_on_restart(book, key, outer)
             key = _without_strays(book, Key.of(book, [outer, *key.columns]), key, trees is not None)
         elif book.role(outer) != "slope_position":
@@ -81,6 +81,19 @@ def _join_spellings(book: Fieldbook, name: str) -> None:
     if len(distinct) < len(joined):
         codes = per_row(joined, labels.codes, -1)
         book.fill(name, np.where(codes < 0, np.arange(len(book)), per_row(first_rows(codes), codes, 0)))
+
+
+def _changes_over_time(book: Fieldbook, key: Key, outer: str) -> bool:
+    """Whether plots moved to another unit between visits, as to an older age class.
+
+    Numbers that restart would meet within one year, if most years saw several units.
+    """
+    unit = book[outer].labels.codes
+    for name in book.with_role("year", "visit"):
+        time = book[name].labels.codes
+        if share_split(time, unit) > 0.5 and not share_split(combined(time, key.codes), unit):
+            return True
+    return False
 
 
 def _restarts(book: Fieldbook, key: Key, outer: str, share: float, settled: bool, trees: TreeNumbers | None) -> bool:

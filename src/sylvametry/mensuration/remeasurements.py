@@ -45,9 +45,12 @@ def pair_visits(plot: Any, age: Any, year: Any = None, *, most_apart: int | None
         raise ValueError(f"plot, age and year must be equally long, not {len(codes)}, {len(age)} and {len(year)}.")
     pairs = _same_plot(codes, age, most_apart)
     advance = age[pairs.later] - age[pairs.earlier]
-    mismatch = np.abs(year[pairs.later] - year[pairs.earlier] - advance)
-    is_another_stand = mismatch > np.minimum(MOST_MISMATCH_YEARS, ROUNDING_YEARS + ADVANCE_SHARE * advance)
-    return pairs[(advance > 0) & ~is_another_stand]
+    return pairs[(advance > 0) & ~is_out_of_step(advance, year[pairs.later] - year[pairs.earlier])]
+
+
+def is_out_of_step(advance: np.ndarray, years: np.ndarray) -> np.ndarray:
+    """Whether an age's advance differs from the years that passed, by more than rounding does."""
+    return np.abs(years - advance) > np.minimum(MOST_MISMATCH_YEARS, ROUNDING_YEARS + ADVANCE_SHARE * advance)
 
 
 def _same_plot(codes: np.ndarray, age: np.ndarray, most_apart: int | None) -> VisitPairs:

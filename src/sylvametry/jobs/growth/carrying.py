@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ...fieldbook.book import Fieldbook
+from ...fieldbook.samples import measurement_years
 from ...mensuration.remeasurements import pair_visits
 from . import breaks
 from .curves import Curve, clock, fit_curve
@@ -18,34 +20,47 @@ LEAST_PAIRED = 0.5  # of the rows, for the table to be one of remeasured plots
 
 @dataclass(frozen=True, kw_only=True)
 class PlotPaths:
-    curve: Curve
-    plots: np.ndarray  # of each row
-    levels: np.ndarray  # of each row, above the curve's own path
-    intervals: int  # that it was learned from
+    """Each array has a value for every row of the table."""
+
+    plots: np.ndarray
+    visits: Starts  # blank where a row is not used
+    pairs: Pairs  # consecutive visits with no harvest or slip between. Their `groups` are the earlier ones' rows.
+
+    @classmethod
+    def of(cls, book: Fieldbook, plots: np.ndarray, ages: np.ndarray, yields: np.ndarray) -> "PlotPaths | None":
+        """None unless most rows were remeasured, and the plots grew."""
+        is_used = (ages > 0) & np.isfinite(yields)
+        ages = np.where(is_used, ages, np.nan)
+        steps = pair_visits(plots, ages, measurement_years(book), most_apart=1)
+        if len(np.union1d(steps.earlier, steps.later)) < max(LEAST_PAIRED * is_used.sum(), FEWEST_STEPS):
+            return None
+        is_cut = breaks.sudden_losses(book, steps, ages[steps.later] - ages[steps.earlier], is_used)
+        is_cut |= yields[steps.later] < breaks.LEAST_STOCK * yields[steps.earlier]
+        for harvest in book.with_role("harvest")[:1]:
+            is_cut |= breaks.marked_harvests(book, harvest, steps)
+        visits = Starts(time=ages, state=yields[:, None], site=np.empty((len(ages), 0)))
+        steps = steps[~is_cut]
+        steps = steps[~breaks.slips(visits.state, steps, clock(ages, True), True)]
+        if len(steps) < FEWEST_STEPS or yields[steps.later].sum() <= yields[steps.earlier].sum():
+            return None
+        is_next = np.ones(len(steps), bool)
+        pairs = Pairs(
+            earlier=visits[steps.earlier], later=visits[steps.later], groups=steps.earlier, is_consecutive=is_next
+        )
+        return cls(plots=plots, visits=visits, pairs=pairs)
 
     def mean_at(self, rows: np.ndarray, ages: np.ndarray) -> np.ndarray:
-        """Over the plots of some rows. Each counts once, at the mean level of its visits."""
-        levels = pd.Series(self.levels[rows]).groupby(self.plots[rows]).mean().to_numpy()
-        return self.curve.value(levels[:, None] + self.curve.path(clock(ages, True))).mean(axis=0)
+        """Over the plots of some rows. Each is carried from its visit that is nearest in age, along their own curve."""
+        curve = self._curve(rows)
+        rows = rows[np.isfinite(self.visits.time[rows])]
+        time = self.visits.time[rows]
+        means = []
+        for age in ages:
+            nearest = rows[pd.Series(np.abs(time - age)).groupby(self.plots[rows]).idxmin()]
+            means.append(curve.carry(self.visits.state[nearest, 0], self.visits.time[nearest], np.array(age)).mean())
+        return np.array(means)
 
-
-def plot_paths(plots: np.ndarray, ages: np.ndarray, years: np.ndarray, yields: np.ndarray) -> PlotPaths | None:
-    """None unless most rows were remeasured with no harvest or slip between, and the plots grew."""
-    ages = np.where(ages > 0, ages, np.nan)
-    visits = Starts(time=ages, state=yields[:, None], site=np.empty((len(ages), 0)))
-    steps = pair_visits(plots, ages, years, most_apart=1)
-    steps = steps[yields[steps.later] >= breaks.LEAST_STOCK * yields[steps.earlier]]
-    if len(steps) < FEWEST_STEPS or len(np.union1d(steps.earlier, steps.later)) < LEAST_PAIRED * len(ages):
-        return None
-    steps = steps[~breaks.slips(visits.state, steps, clock(ages, True), True)]
-    if yields[steps.later].sum() <= yields[steps.earlier].sum():
-        return None
-    pairs = Pairs(
-        earlier=visits[steps.earlier],
-        later=visits[steps.later],
-        groups=plots[steps.earlier],
-        is_consecutive=np.ones(len(steps), bool),
-    )
-    curve = fit_curve(pairs, 0, is_aged=True, is_rising=True)
-    levels = curve.level(yields) - curve.path(clock(ages, True))
-    return PlotPaths(curve=curve, plots=plots, levels=levels, intervals=len(steps))
+    def _curve(self, rows: np.ndarray) -> Curve:
+        """With few intervals among the rows, that of all plots."""
+        own = self.pairs[np.isin(self.pairs.groups, rows)]
+        return fit_curve(own if len(own) >= FEWEST_STEPS else self.pairs, 0, is_aged=True, is_rising=True)

@@ -19,7 +19,8 @@ from .starts import Pairs, Projector, Starts
 
 STEPS_PER_INTERVAL = 3  # in the usual time between visits
 MOST_STEPS = 60  # in the longest horizon that was seen
-AGE_FADE = 0.2  # in the logarithm of age: how far beyond the measured ages a correction takes to fade away
+FASTEST_PACE = 2.0  # times the curve's own, that a stand keeps beyond the ages and the horizons that were seen
+NEARLY_LEVEL = 1e-12  # in place of a curve's change of zero
 MOST_PAIRS = 20_000  # that are learned from
 MOST_KERNEL_PAIRS = 600  # A kernel's every step costs a distance to each of them.
 ROWS_AT_ONCE = 4096
@@ -31,7 +32,7 @@ class Dynamics(Projector, tag="Dynamics"):
     standing: Standing
     rates: list[Form]  # added to that of each quantity's level, from the standing's features and the site
     step: float  # of the clock
-    horizon: float  # years: the longest that was seen. The correction fades from there, and is gone at twice that.
+    horizon: float  # years: the longest that was seen
 
     def __post_init__(self) -> None:
         require(len(self.rates) == len(self.curves.curves) and self.step > 0 and self.horizon > 0)
@@ -40,49 +41,52 @@ class Dynamics(Projector, tag="Dynamics"):
         return in_chunks(lambda rows: self._paths(starts[rows], times[rows]), np.arange(len(starts)), ROWS_AT_ONCE)
 
     def _paths(self, starts: Starts, times: np.ndarray) -> np.ndarray:
-        """A time between two steps lies on the line between them. After the last step, only the curves are left."""
+        """A time between two steps lies on the line between them.
+
+        Beyond the ages or the horizons that were seen, a stand follows the curves at the pace that it then has.
+        """
         is_aged = self.curves.is_aged
         begun = clock(starts.time, is_aged)
         ends = clock(times, is_aged)
-        last = np.minimum(ends.max(axis=1), clock(starts.time + 2 * self.horizon, is_aged))
+        last = np.minimum(ends.max(axis=1), clock(starts.time + self.horizon, is_aged))
         if is_aged:
-            last = np.minimum(last, self.standing.ages[1] + AGE_FADE)
+            last = np.minimum(last, self.standing.ages[1])
         steps = np.maximum(np.ceil((last - begun) / self.step), 0).astype(int)
         levels = np.empty((len(starts), steps.max(initial=0) + 2, len(self.rates)))
         levels[:] = self.curves.levels(self.standing.completed(starts.state, begun))[:, None]
-        for number in range(steps.max(initial=0)):
-            rows = np.flatnonzero(steps > number)
-            now = begun[rows] + number * self.step
-            levels[rows, number + 1] = self._stepped(levels[rows, number], now, starts[rows])
+        goes_beyond = ends.max(axis=1) > begun + steps * self.step
+        for number in range(steps.max(initial=0) + 1):
+            rows = np.flatnonzero(steps + goes_beyond > number)  # One more step gives the pace.
+            if len(rows):
+                now = begun[rows] + number * self.step
+                levels[rows, number + 1] = self._stepped(levels[rows, number], now, starts.site[rows])
         stepped = np.clip((ends - begun[:, None]) / self.step, 0, steps[:, None])
         below = stepped.astype(int)
         rows = np.arange(len(starts))[:, None]
         share = (stepped - below)[..., None]
         found = (1 - share) * levels[rows, below] + share * levels[rows, below + 1]
-        return self.curves.values(
-            found + self.curves.along(ends) - self.curves.along(begun[:, None] + stepped * self.step)
-        )
+        left_at = begun + steps * self.step
+        pace = self._pace(levels[rows[:, 0], steps + 1] - levels[rows[:, 0], steps], left_at)
+        rest = self.curves.along(ends) - self.curves.along(begun[:, None] + stepped * self.step)
+        return self.curves.values(found + pace[:, None] * rest)
 
-    def _stepped(self, levels: np.ndarray, now: np.ndarray, starts: Starts) -> np.ndarray:
+    def _pace(self, change: np.ndarray, now: np.ndarray) -> np.ndarray:
+        """A step's change in each level, as a multiple of the curve's."""
+        usual = self.curves.along(now + self.step) - self.curves.along(now)
+        return np.clip(change / np.where(usual == 0, NEARLY_LEVEL, usual), 0, FASTEST_PACE)
+
+    def _stepped(self, levels: np.ndarray, now: np.ndarray, site: np.ndarray) -> np.ndarray:
         """By the midpoint rule."""
         middle = now + self.step / 2
         before = self.curves.along(now)
-        step = (self.step * self._trust(middle, starts.time))[:, None]
-        halfway = levels + self.curves.along(middle) - before + step / 2 * self._rates(levels, now, starts.site)
-        change = self.curves.along(now + self.step) - before + step * self._rates(halfway, middle, starts.site)
+        halfway = levels + self.curves.along(middle) - before + self.step / 2 * self._rates(levels, now, site)
+        change = self.curves.along(now + self.step) - before + self.step * self._rates(halfway, middle, site)
         is_rising = [each.is_rising for each in self.curves.curves]
         return levels + np.where(is_rising, np.maximum(change, 0), change)
 
     def _rates(self, levels: np.ndarray, clocks: np.ndarray, site: np.ndarray) -> np.ndarray:
         X = np.hstack([self.standing.features(self.curves.values(levels), clocks), site])
         return np.column_stack([rate.predict(X) for rate in self.rates])
-
-    def _trust(self, clocks: np.ndarray, begun: np.ndarray) -> np.ndarray:
-        """1 within the ages and the horizons that were seen, falling to 0 beyond them."""
-        is_aged = self.curves.is_aged
-        years = (np.exp(clocks) if is_aged else clocks) - begun
-        beyond = np.abs(clocks - clocks.clip(*self.standing.ages)) / AGE_FADE if is_aged else 0
-        return np.clip(2 - years / self.horizon, 0, 1) * np.clip(1 - beyond, 0, 1)
 
 
 @dataclass(frozen=True, kw_only=True)

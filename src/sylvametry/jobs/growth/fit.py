@@ -43,7 +43,7 @@ def fit(book: Fieldbook, settings: GrowthSettings) -> GrowthResult:
     )
     goals = model.goals(book, data.visits.time, settings)
     usual_years = max(float(np.round(np.median(data.pairs.consecutive.years))), 1.0)
-    goals = np.where(data.has_died, np.nan, data.visits.time + usual_years if goals is None else goals)
+    goals = np.where(data.stays, np.nan, data.visits.time + usual_years if goals is None else goals)
     traced = paths.trace(model, data, goals)
     assessment = _assessment(contest, model)
     clutter = contest.final.get(CLUTTER)

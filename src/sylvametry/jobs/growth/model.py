@@ -17,10 +17,11 @@ from ...text import DataError, Setting, listed, say
 from ..common.model import Model
 from ..common.rows import Rows, with_interval
 from ..common.settings import Predict, Projecting
+from . import classical, dynamics  # noqa: F401  (a saved model may hold their projectors)
 from .projection import Projection
 from .remeasured import read_site
 from .starts import Starts
-from .timeline import Survival, calendar_years, find_subjects, read_ages
+from .timeline import Survival, calendar_years, find_subjects, read_ages, with_new_stands
 
 YEARS_AHEAD = "years_ahead"  # A new table may give each row's horizon in a column of this name.
 
@@ -69,15 +70,19 @@ class GrowthModel(Model, tag="GrowthModel"):
 
     def apply(self, book: Fieldbook, settings: Predict) -> Rows:
         name_stand_ins(self._inputs, book, settings.inputs, settings.categorical)
-        subject = find_subjects(book, settings, settings.tree, for_fit=False).key
-        time = self._times(book, settings, subject)
+        subjects = find_subjects(book, settings, settings.tree, for_fit=False)
+        time, years = self._times(book, settings, subjects.key)
+        subjects, is_former = with_new_stands(book, subjects, time if self.age else np.full(len(book), np.nan), years)
         state = self._state(book)
         sizes = [name for each in self.state if self.of_stems and (name := book.locate(each.name))]
-        survival = Survival.read(book, settings, sizes, subject, time)
+        survival = Survival.read(book, settings, sizes, subjects, time, years)
         state[survival.is_dead | survival.is_unsampled] = np.nan
         visits = Starts(time=np.where(survival.is_dead, np.nan, time), state=state, site=read_site(self.site, book))
         goals = self.goals(book, time, settings)
-        rows = self.fill(book, subject, visits, goals if goals is None else np.where(survival.has_died, np.nan, goals))
+        if goals is not None:
+            book.account.note(np.isnan(goals) & np.isfinite(time), say("no horizon, so no projection"))
+            goals = np.where(survival.has_ended | is_former, np.nan, goals)
+        rows = self.fill(book, subjects.key, visits, goals)
         if goals is None and np.isnan(rows.added[f"projected_{self.time_name}"]).all():
             message = (
                 "Say how far to project, with {@years} or {@to_age}; or add rows for later visits, with blank values."
@@ -85,7 +90,8 @@ class GrowthModel(Model, tag="GrowthModel"):
             raise DataError(say(message))
         return rows
 
-    def _times(self, book: Fieldbook, settings: Predict, subject: Key) -> np.ndarray:
+    def _times(self, book: Fieldbook, settings: Predict, subject: Key) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's time on the model's clock, and its year."""
         trained = self.calendar and book.match(self.calendar)
         calendar, years = calendar_years(book, settings.visit or trained)
         book.account.chose(say("visit"), calendar)
@@ -94,13 +100,13 @@ class GrowthModel(Model, tag="GrowthModel"):
                 raise DataError(say("{@age}: this model was fitted without one."))
             if calendar is None and repeated(subject.codes).any():
                 raise DataError(say("Some plots have several rows, so name the column of their years with {@visit}."))
-            return years if calendar else np.zeros(len(book))
+            return (years if calendar else np.zeros(len(book))), years
         named = book.column(settings.age, "age") if settings.age else book.locate(self.age.name)
         name = supply_ages(book, named) or book.need(None, "age", say("age"))
         if not book.units[name] and key(name) == key(self.age.name):
             book.units[name] = self.age.unstated
         check_ages_against(book, name, self.age.low, self.age.high, None)
-        return read_ages(book, name, subject, years)
+        return read_ages(book, name, subject, years), years
 
     def _state(self, book: Fieldbook) -> np.ndarray:
         """A quantity that the table lacks is told from the others, and is not itself projected."""
@@ -112,7 +118,10 @@ class GrowthModel(Model, tag="GrowthModel"):
             )
         if lacking := [each.name for each in (*self.state, *self.site) if not book.locate(each.name)]:
             book.account.remark(
-                say("The table lacks {names}, so the projections are less sure than stated.", names=listed(lacking))
+                say(
+                    "The table lacks {names}. They are not projected, and the rest is less sure than stated.",
+                    names=listed(lacking),
+                )
             )
         state = np.full((len(book), len(self.state)), np.nan)
         for column, (each, curve) in enumerate(zip(self.state, self.projection.curves.curves, strict=True)):

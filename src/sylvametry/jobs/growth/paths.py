@@ -129,6 +129,9 @@ def _culmination(
     peak = np.where(is_past, per_row(visits.increment.to_numpy(), best, np.nan), peak)
     notes = {
         say("not measured at the latest visit"): np.isnan(values[:, 0]),
+        say("it was cut, and its increment lacks what was removed"): np.isin(
+            own, data.subjects.key.codes_or_own[data.follows_loss]
+        ),
         say("already falling at the first visit"): is_past & (age == first_age),
         say("still rising at twice the oldest age"): ~is_past & (top == ages.shape[1] - 1),
     }

@@ -22,7 +22,7 @@ from .clutter import Columns
 from .series import Series
 from .settings import GrowthSettings
 from .starts import FEWEST_STEPS, Pairs, Starts
-from .timeline import Subjects, Survival, calendar_years, find_subjects, read_ages
+from .timeline import Subjects, Survival, calendar_years, find_subjects, read_ages, with_new_stands
 
 OF_STANDS = ["volume", "basal_area", "stems", "dominant_height", "biomass"]
 OF_STEMS = ["dbh", "height", "volume", "biomass"]
@@ -44,7 +44,8 @@ class Remeasured:
     is_rising: list[bool]
     of_stems: bool
     visits: Starts  # a row for each of the table's; its state is blank where it cannot be used
-    has_died: np.ndarray  # on every row of a stem that is dead or gone at its last visit
+    stays: np.ndarray  # the rows that are not carried to a goal: their stem or stand is gone, or they seem a slip
+    follows_loss: np.ndarray  # the first visits after a harvest
     places: VisitPairs  # of the pairs, in the table
     pairs: Pairs
     cautions: list[Text]
@@ -76,6 +77,7 @@ def read_remeasured(book: Fieldbook, settings: GrowthSettings) -> Remeasured:
         raise _nothing_remeasured()
     calendar, years = calendar_years(book, settings.visit)
     age, time = _clock(book, settings, subjects.key, calendar, years)
+    subjects, is_former = with_new_stands(book, subjects, time if age else np.full(len(book), np.nan), years)
     of_stems = subjects.are_numbered_stems or _are_stems(book)
     targets, others = _choose_columns(book, settings, of_stems, [age, calendar])
     inputs = [
@@ -86,7 +88,7 @@ def read_remeasured(book: Fieldbook, settings: GrowthSettings) -> Remeasured:
     limits.within(len(targets) + len(changing), MOST_STATE, say("quantities that change"))
     state = np.column_stack([read_targets(book, targets), *(book.noted_numbers(name) for name in changing)])
     names = [*targets, *changing]
-    survival = Survival.read(book, settings, names if of_stems else [], subjects.key, time)
+    survival = Survival.read(book, settings, names if of_stems else [], subjects, time, years)
     time = np.where(survival.is_dead, np.nan, time)
     state[np.isnan(time) | survival.is_unsampled] = np.nan
     for name, values in zip(names, state.T, strict=True):
@@ -94,9 +96,10 @@ def read_remeasured(book: Fieldbook, settings: GrowthSettings) -> Remeasured:
         if book.role(name) in NEVER_FALL:
             values[values == 0] = np.nan
 
-    series = Series(book, settings, subjects.key, time, years if age else np.full(len(book), np.nan), age is not None)
-    places, is_consecutive, cautions = series.pairs(state, of_stems)
-    kept = _with_enough_pairs(book, settings, state, places[is_consecutive], names, len(targets))
+    series = Series(book, settings, subjects, time, years, age is not None)
+    pairing = series.pairs(state, of_stems)
+    places = pairing.places
+    kept = _with_enough_pairs(book, settings, state, places[pairing.is_consecutive], names, len(targets))
     state = state[:, kept]
     names = [names[column] for column in kept]
     paired = np.zeros(len(book), bool)
@@ -119,15 +122,16 @@ def read_remeasured(book: Fieldbook, settings: GrowthSettings) -> Remeasured:
         is_rising=[book.role(name) in (*NEVER_FALL, *(OF_STEMS if of_stems else ())) for name in names],
         of_stems=of_stems,
         visits=visits,
-        has_died=survival.has_died,
+        stays=survival.has_ended | is_former | pairing.ends_in_slip,
+        follows_loss=pairing.follows_loss,
         places=places,
         pairs=Pairs(
             earlier=visits[places.earlier],
             later=visits[places.later],
             groups=_groups(subjects, places.earlier),
-            is_consecutive=is_consecutive,
+            is_consecutive=pairing.is_consecutive,
         ),
-        cautions=cautions,
+        cautions=pairing.cautions,
     )
 
 
@@ -212,8 +216,6 @@ def _with_enough_pairs(
     book: Fieldbook, settings: GrowthSettings, state: np.ndarray, steps: VisitPairs, names: list[str], targets: int
 ) -> list[int]:
     """The quantities that were measured again often enough. A target that the user named must have been."""
-    if not len(steps):
-        raise _nothing_remeasured()
     counts = np.isfinite(state[steps.earlier] + state[steps.later]).sum(axis=0)
     kept = [int(column) for column in np.flatnonzero(counts >= FEWEST_STEPS)]
     lacking = [column for column in range(len(names)) if column not in kept]

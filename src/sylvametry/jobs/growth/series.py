@@ -8,15 +8,31 @@ import pandas as pd
 from ...fieldbook.book import Fieldbook
 from ...fieldbook.keys import Key, combined, per_row, repeated, tally
 from ...fieldbook.plots import plot_names
-from ...mensuration.remeasurements import VisitPairs, pair_visits
+from ...fieldbook.tree_numbers import seem_renumbered
+from ...mensuration.remeasurements import VisitPairs, is_out_of_step, pair_visits
+from ...tables.units import convert
 from ...text import DataError, Text, listed, say
 from . import breaks
 from .curves import clock
 from .settings import GrowthSettings
+from .timeline import Subjects
 
 MOST_APART = 10  # visits. The pairs grow with the square of the visits.
 MOST_TWINS = 0.25  # of the rows, that may share their plot and time with another, and be left out
 PLOTS_NAMED = 8
+HARVEST = say("a harvest")
+LOSS = say("a harvest or another sudden loss")
+SLIP = say("a change that seems to be a slip")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairing:
+    places: VisitPairs
+    is_consecutive: np.ndarray
+    cautions: list[Text]
+    # Masks of the table's rows:
+    follows_loss: np.ndarray
+    ends_in_slip: np.ndarray  # a plot's latest visit, where that seems to be the one at fault
 
 
 @dataclass(frozen=True)
@@ -25,13 +41,17 @@ class Series:
 
     book: Fieldbook
     settings: GrowthSettings
-    subject: Key
+    subjects: Subjects
     time: np.ndarray
-    years: np.ndarray  # by which an age is checked
+    calendar: np.ndarray  # each row's year, by which an age is checked
     is_aged: bool
 
-    def pairs(self, state: np.ndarray, of_stems: bool) -> tuple[VisitPairs, np.ndarray, list[Text]]:
-        """With the mask of the consecutive ones, and what there is to warn of. Rows left out are blanked in `state`."""
+    @property
+    def subject(self) -> Key:
+        return self.subjects.key
+
+    def pairs(self, state: np.ndarray, of_stems: bool) -> Pairing:
+        """Rows that are left out are blanked in `state`."""
         book = self.book
         harvest = book.find(self.settings.harvest, "harvest", "harvest")
         book.account.chose(say("harvest"), harvest)
@@ -48,10 +68,29 @@ class Series:
             begins[steps.later[which]] = True
         series = np.full(len(book), np.nan)
         series[rows] = np.cumsum(begins[rows] | np.append(True, ~(is_next & is_later))[: len(rows)])
-        places = pair_visits(series, self.time, self.years, most_apart=MOST_APART)
+        places = pair_visits(series, self.time, self.calendar, most_apart=MOST_APART)
         order = np.zeros(len(book), int)
         order[rows] = np.arange(len(rows))
-        return places, order[places.later] - order[places.earlier] == 1, self._tell(steps, reasons)
+
+        def after(*whys: Text) -> np.ndarray:
+            rows = np.zeros(len(book), bool)
+            for why in reasons.keys() & whys:
+                rows[steps.later[reasons[why]]] = True
+            return rows
+
+        slipped = after(SLIP)
+        ends_in_slip = np.zeros(len(book), bool)
+        ends_in_slip[steps.later] = (
+            slipped[steps.later] & ~slipped[steps.earlier] & ~np.isin(steps.later, steps.earlier)
+        )
+        book.account.note(ends_in_slip, say("not projected until it is checked"))
+        return Pairing(
+            places=places,
+            is_consecutive=order[places.later] - order[places.earlier] == 1,
+            cautions=self._tell(steps, reasons),
+            follows_loss=after(HARVEST, LOSS),
+            ends_in_slip=ends_in_slip,
+        )
 
     def _leave_out_twins(self, state: np.ndarray, may_be_cut: bool) -> None:
         """Two rows at one time are a copy, or the stand before and after a harvest, or they are not understood."""
@@ -76,15 +115,24 @@ class Series:
     ) -> dict[Text, np.ndarray]:
         book = self.book
         cut = breaks.marked_harvests(book, harvest, steps) if harvest else np.zeros(len(steps), bool)
-        reasons = {say("a harvest"): cut}
+        reasons = {HARVEST: cut}
+        elapsed = self.time[steps.later] - self.time[steps.earlier]
+        if self.subjects.plot and (diameters := book.with_role("dbh")):
+            dbh = convert(book[diameters[0]].numbers(), book.units[diameters[0]], "cm", diameters[0])
+            visit = combined(self.subjects.plot.codes, pd.factorize(self.calendar)[0])[steps.later]
+            renumbered = per_row(seem_renumbered(book, dbh, steps.earlier, steps.later, visit), visit, False)
+            reasons[say("trees that were numbered anew")] = renumbered
+            cut = cut | renumbered
         if not (of_stems or book.is_none(self.settings.harvest)):
-            lost = breaks.sudden_losses(book, steps, self.time[steps.later] - self.time[steps.earlier], usable)
-            reasons[say("a harvest or another sudden loss")] = lost & ~cut
+            lost = breaks.sudden_losses(book, steps, elapsed, usable)
+            reasons[LOSS] = lost & ~cut
             cut = cut | lost
         if not self.settings.keep_wild:
             is_slip = np.zeros(len(steps), bool)
             is_slip[~cut] = breaks.slips(state, steps[~cut], clock(self.time, self.is_aged), self.is_aged)
-            reasons[say("a change that seems to be a slip")] = is_slip
+            reasons[SLIP] = is_slip
+        years = self.calendar[steps.later] - self.calendar[steps.earlier]
+        reasons[say("an age that is out of step with the years")] = is_out_of_step(elapsed, years)
         return reasons
 
     def _tell(self, steps: VisitPairs, reasons: dict[Text, np.ndarray]) -> list[Text]:

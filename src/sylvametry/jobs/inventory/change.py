@@ -11,7 +11,7 @@ from .cruise import Cruise
 from .estimates import Estimation, estimate_table, named_apart
 from .facts import SomePlots
 from .ledger import Component, Ledger, keep_ledger
-from .quantities import Quantities
+from .quantities import Quantities, question_slips
 from .revisits import Revisits
 from .sample import Sampled, read_sample
 from .settings import InventorySettings
@@ -40,17 +40,28 @@ class Change:
 def estimate_change(
     cruise: Cruise, revisits: Revisits, trees: TreeVariables | None, quantities: Quantities, settings: InventorySettings
 ) -> Change | None:
-    """The stock stands without it, so whatever is in its way is remarked on."""
-    ledger = keep_ledger(cruise, trees.trees, revisits, trees.classes) if trees else None
+    """A slip stops the run. The stock stands without the change, so anything else in its way is remarked on."""
+    ledger = keep_ledger(cruise, trees.trees, revisits, trees.classes, settings.keep_wild) if trees else None
     paired = revisits.is_paired & ~ledger.unknown if ledger else revisits.is_paired
-    amounts = sorted(quantities.variables.values(), key=lambda each: each.name != quantities.lead.name)
+    leading = (quantities.lead.name, "basal_area")
+    amounts = sorted(quantities.variables.values(), key=lambda each: [each.name != name for name in leading])
     changes = [_annual(each, revisits, ledger, paired) for each in amounts if each.is_amount]
+    if not settings.keep_wild:
+        later = quantities.variables
+        earlier = [
+            replace(each, of_plots=later[each.name].of_plots - each.of_plots * revisits.years) for each in changes
+        ]
+        question_slips(cruise, earlier, say("at its earlier visit"))
     errors = trees.errors(ledger.entries) if trees and ledger else {}
     shared = {cause: [each for each in sources if not each.is_local] for cause, sources in errors.items()}
     samples: dict[bytes, Sampled] = {}
     estimations = []
     for change in changes:
         known = np.isfinite(change.of_plots)
+        if not known.any():
+            message = "No annual change is given for {name}, which the earlier visits lack."
+            cruise.book.account.remark(say(message, name=change.name))
+            continue
         try:
             samples[known.tobytes()] = samples.get(known.tobytes()) or read_sample(cruise, known, settings)
         except DataError as fault:

@@ -64,7 +64,7 @@ def warnings(result: "InventoryResult") -> list[Text]:
     facts = result.change_facts
     if facts is None:
         return []
-    message = "Not in the change, as they have no earlier visit to compare with: {count:,} plots ({names})."
+    message = "Not in the change, as they have no earlier visit that was measured in full: {count:,} plots ({names})."
     unpaired = [say(message, count=facts.unpaired.count, names=facts.unpaired.names)] if facts.unpaired.count else []
     return [*unpaired, *facts.warnings]
 

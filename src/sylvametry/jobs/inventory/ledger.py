@@ -14,16 +14,20 @@ import numpy as np
 from ...fieldbook.keys import combined, per_row, tally
 from ...fieldbook.plots import plot_names
 from ...fieldbook.status_words import State
+from ...fieldbook.tree_numbers import SHRINKAGE, seem_renumbered
 from ...fieldbook.trees import TreeList
-from ...text import Text, listed, say
+from ...text import DataError, Text, listed, say
 from .cruise import Cruise
 from .revisits import Revisits
 from .tally import DiameterClasses, Tally
 
-SHRINKAGE = 0.5  # cm. Less is within what a tape and loose bark give.
-# A plot's trees were numbered anew if no number recurs; or if so many, and this share, shrank or changed species.
-FEWEST_AT_ODDS = 3
-SHARE_AT_ODDS = 0.3
+OTHER_TREE = (
+    5.0,
+    0.25,
+)  # A tree that lost so many cm, and this share of its diameter, is another with the same number.
+# A tree's growth is a slip if it is over so many cm a year, and so many times what one tree in twenty reaches.
+FASTEST_GROWTH = 3.0
+WILD_GROWTH = 4
 MOST_UNTRACEABLE = 0.5  # of the trees. With more, components would mean little.
 TREES_NAMED = 6
 
@@ -60,7 +64,9 @@ class _Entries(NamedTuple):
     classed_as: np.ndarray | None = None  # where it is not `rows`
 
 
-def keep_ledger(cruise: Cruise, trees: TreeList, revisits: Revisits, classes: DiameterClasses) -> Ledger:
+def keep_ledger(
+    cruise: Cruise, trees: TreeList, revisits: Revisits, classes: DiameterClasses, keep_wild: bool
+) -> Ledger:
     assert trees.per_ha is not None
     plot = per_row(revisits.later, trees.visits.codes, -1)
     is_later = (plot >= 0) & (plot == trees.visits.codes)
@@ -71,6 +77,8 @@ def keep_ledger(cruise: Cruise, trees: TreeList, revisits: Revisits, classes: Di
     )
     tracing = _Tracing.of(trees, plot, is_later, counts)
     if tracing.can_follow:
+        if not keep_wild:
+            tracing.question_wild_growth(counts, revisits.years)
         left_out = per_row(is_unseen, tracing.partner, False)
         unknown = tally(plot, len(cruise.plots), (trees.states == State.UNSAMPLED) & ~tracing.is_traceable) > 0
         parts = tracing.entries(counts & ~left_out)
@@ -104,6 +112,7 @@ class _Tracing:
     is_traceable: np.ndarray  # whether its number names one tree at both visits
     partner: np.ndarray  # the same tree's row at the other visit, or -1
     is_renumbered: np.ndarray
+    shrank: np.ndarray
     can_follow: bool
 
     @classmethod
@@ -116,20 +125,20 @@ class _Tracing:
         rows[is_later[tree >= 0].astype(int), tree[tree >= 0]] = np.flatnonzero(tree >= 0)
         partner = rows[(~is_later).astype(int), tree]
 
-        is_compared = is_later & counts & per_row(counts, partner, False)
-        at_odds = trees.dbh < per_row(trees.dbh, partner, np.nan) - SHRINKAGE
-        if trees.columns.species:
-            species = trees.book[trees.columns.species].labels.codes
-            before = per_row(species, partner, -1)
-            at_odds |= (species != before) & (np.minimum(species, before) >= 0)
+        compared = np.flatnonzero(is_later & counts & per_row(counts, partner, False))
+        before = trees.dbh[partner[compared]]
         plots = int(plot.max()) + 1
-        compared = tally(plot, plots, is_compared)
-        odd = tally(plot, plots, is_compared & at_odds)
-        is_mixed_up = (odd >= FEWEST_AT_ODDS) & (odd > SHARE_AT_ODDS * compared)
+        is_mixed_up = seem_renumbered(trees.book, trees.dbh, partner[compared], compared, plot[compared])
+        is_mixed_up = np.pad(is_mixed_up, (0, plots - len(is_mixed_up)))
         has_trees = np.minimum(tally(plot, plots, counts & is_later), tally(plot, plots, counts & ~is_later)) > 0
         has_new_numbers = has_trees & (tally(plot, plots, partner >= 0) == 0) & (tally(plot, plots, tree >= 0) > 0)
         is_renumbered = per_row(is_mixed_up | has_new_numbers, plot, False)
         is_traceable = (tree >= 0) & ~is_renumbered
+        shrank = is_later & trees.live & per_row(trees.live, partner, False) & is_traceable
+        shrank &= trees.dbh < per_row(trees.dbh, partner, np.nan) - SHRINKAGE
+        least_loss, least_share = OTHER_TREE
+        others = compared[before - trees.dbh[compared] > np.maximum(least_loss, least_share * before)]
+        is_traceable[np.append(others, partner[others])] = False
         return cls(
             trees=trees,
             plot=plot,
@@ -137,7 +146,8 @@ class _Tracing:
             is_traceable=is_traceable,
             partner=np.where(is_traceable, partner, -1),
             is_renumbered=is_renumbered,
-            can_follow=bool(is_compared.any() and np.mean(~is_traceable[counts]) <= MOST_UNTRACEABLE),
+            shrank=shrank,
+            can_follow=bool(len(compared) and np.mean(~is_traceable[counts]) <= MOST_UNTRACEABLE),
         )
 
     def entries(self, counts: np.ndarray) -> list[_Entries]:
@@ -162,15 +172,28 @@ class _Tracing:
             _Entries(lost, -per_ha[lost], fate),
         ]
 
+    def question_wild_growth(self, counts: np.ndarray, years: np.ndarray) -> None:
+        trees = self.trees
+        rows = np.flatnonzero(self.is_later & counts & per_row(counts, self.partner, False))
+        before = trees.dbh[self.partner[rows]]
+        growth = (trees.dbh[rows] - before) / np.maximum(years[self.plot[rows]], 1)
+        wild = (
+            np.flatnonzero(growth > max(FASTEST_GROWTH, WILD_GROWTH * np.quantile(growth, 0.95))) if len(rows) else rows
+        )
+        if len(wild):
+            message = (
+                "The tree in row {rows} grew far faster than all others, from {before:.4g} to {after:.4g} cm. "
+                "Correct it or, if that is right, pass {@keep_wild}."
+            )
+            numbers = trees.book.account.row_numbers(rows[wild])
+            raise DataError(say(message, rows=numbers, before=before[wild[0]], after=trees.dbh[rows[wild[0]]]))
+
     def findings(self, cruise: Cruise, counts: np.ndarray, left_out: np.ndarray) -> list[Text]:
         """What a forester should look up in the field sheets. Each such row gets a note too."""
         trees = self.trees
-        was_live = per_row(trees.live, self.partner, False)
-        is_later_live = self.is_later & trees.live
-        shrank = is_later_live & was_live & (trees.dbh < per_row(trees.dbh, self.partner, np.nan) - SHRINKAGE)
         revived = self.is_later & counts & (per_row(trees.states, self.partner, State.LIVE) >= State.GONE)
         notes = {
-            say("shrank since the previous visit"): shrank,
+            say("shrank since the previous visit"): self.shrank,
             say("live again after being dead or gone, and counted as ingrowth"): revived,
             say("not measured at the other visit, so left out of the change"): counts & left_out,
         }

@@ -9,7 +9,7 @@ from ...fieldbook.vocabulary import header
 from ...tables.table import no_column
 from ...tables.units import quantity
 from ...tables.words import key, split_names
-from ...text import DataError, listed, say
+from ...text import DataError, Text, listed, say
 from ..common.wild_rows import lone_targets
 from ..equations.plausibility import WHOLE
 from .carbon import DERIVED, CarbonFacts, carbon_variables
@@ -72,7 +72,7 @@ def choose_quantities(cruise: Cruise, trees: TreeVariables | None, settings: Inv
     quantities = {name: finder.quantity(each) for name, each in variables.items()}
     ratios = [finder.ratio(text) for text in split_names(settings.ratio)]
     if not settings.keep_wild:
-        _question_slips(cruise, list(variables.values()))
+        question_slips(cruise, list(variables.values()), say("in this inventory"))
         if trees:
             _question_giant(trees, variables["basal_area"])
     amounts = [each.name for each in asked if each.is_amount]
@@ -182,7 +182,7 @@ class _Finder:
         return bool(self.find(text[:cut].strip()) and self.find(text[cut + 1 :].strip()))
 
 
-def _question_slips(cruise: Cruise, variables: list[Variable]) -> None:
+def question_slips(cruise: Cruise, variables: list[Variable], when: Text) -> None:
     """One misplaced decimal point would be most of the total."""
     for variable in [each for each in variables if each.name in CHECKED_FOR_SLIPS]:
         values = np.where(cruise.measured & (variable.of_plots > 0), variable.of_plots, np.nan)
@@ -191,12 +191,19 @@ def _question_slips(cruise: Cruise, variables: list[Variable]) -> None:
         wild = lone_targets(values) & (values > np.nanmedian(values))
         if wild.any():
             message = (
-                "Plot {names} has {value:,.4g} {unit}/ha, and no other has over {next:,.4g}. Correct it or, if it is "
-                "right, pass {@keep_wild}."
+                "Plot {names} has {value:,.4g} {unit}/ha {when}, and no other has over {next:,.4g}. Correct it or, if "
+                "it is right, pass {@keep_wild}."
             )
             most = np.nanmax(values[~wild])
             raise DataError(
-                say(message, names=cruise.names(wild), value=values[wild].max(), unit=variable.unit, next=most)
+                say(
+                    message,
+                    names=cruise.names(wild),
+                    value=values[wild].max(),
+                    unit=variable.unit,
+                    when=when,
+                    next=most,
+                )
             )
 
 

@@ -52,7 +52,9 @@ def find_revisits(cruise: Cruise) -> Revisits | None:
         return None
     time = _times(cruise)
     if np.isnan(time[others]).all():
-        cruise.book.account.remark(say("The visits have no years, dates or ages, so no annual change is given."))
+        cruise.book.account.remark(
+            say("The visits have no years, dates or ages that can be read, so no annual change is given.")
+        )
         return None
     of_plots = np.full(cruise.plot.count, -1)
     of_plots[plot[now]] = now

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ...fieldbook.samples import measurement_years
 from ...modelling.outcome import Outcome
 from ...text import say
 from ...validation.wild import beyond_gap
 from ..common.guides import AGE, GENTLE_BELIEF, Guide, round_ages
 from ..common.study import Study
-from ..growth.carrying import plot_paths
+from ..growth.carrying import PlotPaths
 from .classes import Classes
 from .stand_paths import StandPaths, can_give_curves, growing_inputs
 
@@ -89,7 +88,7 @@ def yield_tables(study: Study, outcome: Outcome, classes: Classes | None) -> Yie
         table=pd.concat([_rows_by_age(each, each.curve, ages) for each in curves if each.curve], ignore_index=True),
         peaks=peaks.astype(PEAK_COLUMNS),
         split_by=classes.column if classes else None,
-        intervals=growth.paths.intervals if growth.paths else 0,
+        intervals=len(growth.paths.pairs) if growth.paths else 0,
     )
 
 
@@ -121,9 +120,9 @@ class _Growth:
         self.predicted = outcome.value(X)
         usual_for_age = Guide.rough(self.age, self.predicted).at(self.age)
         self.relative_yield = self.predicted / np.maximum(usual_for_age, LEAST_YIELD)
-        rows = self.problem.rows
-        years = measurement_years(study.book)[rows]
-        self.paths = plot_paths(self.plots.codes_or_own[rows], self.age, years, self.problem.y)
+        yields = np.full(len(study.book), np.nan)
+        yields[self.problem.rows] = self.problem.y
+        self.paths = PlotPaths.of(study.book, self.plots.codes_or_own, study.X[:, AGE], yields)
 
     def class_curve(self, part: _Part) -> _ClassCurve:
         plots = self.plots.groups_among(self.problem.rows[part.rows])
@@ -134,16 +133,15 @@ class _Growth:
 
     def _curve(self, part: _Part) -> Guide:
         """A class that the model knows nothing of follows its own plots or, with too few, is scaled to their total."""
-        if self.paths:
-            ages = np.quantile(self.age[self.usable], PROBE_QUANTILES)
-            return Guide.fit(EQUATION, ages, self.paths.mean_at(part.rows, ages))
         X = self.problem.X[part.rows]
         measured = self.problem.y[part.rows]
         has_own_curves = can_give_curves(X)
-        if has_own_curves and not part.is_known_to_model:
-            return Guide.fit(EQUATION, X[:, AGE], measured, belief=GENTLE_BELIEF)
         reference = X if has_own_curves else self.problem.X[self.usable]
         ages = np.quantile(reference[:, AGE], PROBE_QUANTILES)
+        if self.paths:
+            return Guide.fit(EQUATION, ages, self.paths.mean_at(self.problem.rows[part.rows], ages))
+        if has_own_curves and not part.is_known_to_model:
+            return Guide.fit(EQUATION, X[:, AGE], measured, belief=GENTLE_BELIEF)
         mean = self._mean_yield(_from_poor_to_good(X, self.relative_yield[part.rows]), ages, reference)
         predicted_total = self.predicted[part.rows].sum()
         if not part.is_known_to_model and predicted_total > 0:
