@@ -13,9 +13,9 @@ from scipy.ndimage import gaussian_filter
 
 from sylvametry import DataError
 from sylvametry.rasters.grid import cut, place
+from sylvametry.rasters.landsat import parse_metadata, reflectance_scaling
 from sylvametry.rasters.predictors import Predictors
 from sylvametry.rasters.quality import clear_codes
-from sylvametry.rasters.scenes import parse_metadata, reflectance_scaling
 from sylvametry.settings.imagery import Imagery
 
 SIX = "blue,green,red,nir,swir1,swir2"

@@ -56,7 +56,7 @@ def test_total_holds_the_truth_and_zones_add_up(land, volumes):
     assert whole.map_total == pytest.approx(cells(volumes[1] / "map.tif").sum(dtype=float) * 0.09, rel=1e-6)
     assert whole.outside_applicability_ha == pytest.approx((cells(volumes[1] / "applicability.tif") == 0).sum() * 0.09)
     summed = ["area_ha", "unmapped_ha", "plots", "map_total", "total"]
-    np.testing.assert_allclose(totals[summed][1:].sum(), whole[summed], rtol=1e-6)
+    np.testing.assert_allclose(totals[summed][1:].sum(), totals[summed].iloc[0], rtol=1e-6)
 
 
 def test_pixels_and_plots_get_the_same_predictions(volumes):

@@ -8,7 +8,7 @@ from ..settings.declaration import Declared, File, Kind, Settings, declared, set
 from ..settings.imagery import Map
 from ..text import Text, say
 
-TABLES = ".csv,.tsv,.txt,.gz,.xlsx,.xls,.xlsm,.ods,.dbf,.parquet,.gpkg,.geojson,.shp,.shx,.prj,.cpg"
+TABLES = ".csv,.tsv,.txt,.gz,.xlsx,.xls,.xlsm,.ods,.dbf,.parquet,.gpkg,.geojson,.shp,.shx,.prj,.cpg,.zip"
 FILE_KINDS = (Kind.FILE, Kind.FILES, Kind.SOURCES)
 
 

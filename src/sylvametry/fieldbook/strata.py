@@ -9,7 +9,7 @@ import pandas as pd
 from ..settings.declaration import refuse_unless
 from ..settings.tables import PROPORTIONAL, Reading, Sampling
 from ..tables.cells import Column
-from ..tables.files import is_vector
+from ..tables.layers import is_vector
 from ..tables.table import Source
 from ..tables.units import convert, quantity, unit_named
 from ..text import DataError, listed, say

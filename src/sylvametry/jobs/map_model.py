@@ -12,7 +12,7 @@ from ..report.blocks import Section, Summary
 from ..settings.imagery import Map
 from ..tables.outputs import staged_folder
 from ..tables.write import write_table
-from ..text import Text, say
+from ..text import Text, listed, say
 from .common.model import Model
 from .loading import opened
 
@@ -51,21 +51,21 @@ def map_model(model_or_path: Model | str | os.PathLike[str], out: Path, settings
         drawn = draw_tiles(mapper, settings, tiles, stage) if tiles else draw_whole(mapper, stage)
         result = MapResult(mapped=total_up(mapper, drawn), remarks=mapper.region.predictors.remarks)
         write_table(result.totals, stage / "totals.csv")
-        report = _report(result, model, mapper.predictor.outputs[0].rmse, settings.language)
+        result.mapped.write_zones(stage)
+        report = _report(result, model, settings.language)
         (stage / "report.html").write_text(report, encoding="utf-8")
     return result
 
 
-def _report(result: MapResult, model: Model, rmse: float, language: str) -> str:
+def _report(result: MapResult, model: Model, language: str) -> str:
     from ..report import maps
 
     summary = result.summary()
-    message = "{job} model · method {method} · held-out RMSE {rmse:.4g}"
+    message = "{job} model · method {method} · held-out RMSE {rmse}"
+    rmse = listed(f"{each.mapped_rmse:.4g}" for each in result.mapped.outputs)
     source = say(message, job=model.job, method=model.method, rmse=rmse)
     heading = page.Heading(title=say("Map"), source=source, answer=summary.answer, warnings=summary.warnings)
-    sections = [
-        *maps.sections(result.mapped),
-        Section(say("Data"), result.remarks),
-        Section(say("Method"), [maps.APPLICABILITY_METHOD]),
-    ]
+    sections = maps.around(
+        result.mapped, [Section(say("Data"), result.remarks), Section(say("Method"), [maps.APPLICABILITY_METHOD])]
+    )
     return page.document(heading, sections, language)

@@ -21,18 +21,18 @@ LANES = 16  # units that backpropagation works on at once
 
 class Settings(NamedTuple):
     epochs: int
-    goal: float
-    max_fail: int
-    min_grad: float
     mu: float
-    mu_dec: float
-    mu_inc: float
     mu_max: float
-    bayesian: bool
-    decay: float
-    tol: float
-    learning_rate: float
-    momentum: float
+    goal: float = 0.0
+    max_fail: int = 6
+    min_grad: float = 1e-7
+    mu_dec: float = 0.1
+    mu_inc: float = 10.0
+    bayesian: bool = False
+    decay: float = 0.0
+    tol: float = 0.0
+    learning_rate: float = 0.0
+    momentum: float = 0.0
 
 
 @kernel

@@ -1,12 +1,12 @@
-"""A network's training rows: checked, merged and scaled."""
+"""A network's training rows: checked, merged and scaled; and its weights, scaled back."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
 
-from ._passes import Rows, pack
+from ._passes import Rows, Shape, pack
+from .forms import Network
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +39,8 @@ class TrainingRows:
 
 
 def _checked_weights(given: Any, rows: int) -> np.ndarray:
+    from sklearn.utils import check_array
+
     weight = np.ones(rows) if given is None else check_array(given, ensure_2d=False, dtype=np.float64)
     if weight.shape != (rows,):
         raise ValueError(f"sample_weight has shape {weight.shape}, not {(rows,)}.")
@@ -66,3 +68,25 @@ class Scaling:
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         return values * self.factor + self.offset
+
+
+def merged(members: list[np.ndarray], shape: Shape, x_scaling: Scaling, y_scaling: Scaling) -> Network:
+    """The members' mean as one network that takes and gives the data's own units."""
+    top = (shape.inputs + 1) * shape.hidden
+    hidden_layer = np.hstack([w[:top].reshape(-1, shape.hidden) for w in members])
+    weights = hidden_layer[:-1]
+    biases = hidden_layer[-1]
+    mean = np.mean(members, axis=0)
+    output_bias = mean[top + shape.hidden]
+    skip = mean[-shape.inputs :] if shape.skip else np.zeros(shape.inputs)
+    return Network(
+        weights=weights * x_scaling.factor[:, None],
+        biases=biases + x_scaling.offset @ weights,
+        output_weights=np.concatenate([w[top : top + shape.hidden] for w in members]) / len(members),
+        output_bias=float(output_bias + x_scaling.offset @ skip),
+        skip=skip * x_scaling.factor,
+        logistic=shape.gain != 1,
+        logistic_output=shape.logistic_output,
+        scale=float(1 / y_scaling.factor),
+        shift=float(-y_scaling.offset / y_scaling.factor),
+    )

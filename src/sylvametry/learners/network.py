@@ -15,7 +15,7 @@ from ..work import monitor, parallel_map
 from . import starts
 from ._passes import Rows, Shape, pack, squared_error, total_error
 from ._trainers import STOP_REASONS, Settings, backpropagate, levenberg_marquardt
-from ._training_rows import Scaling, TrainingRows
+from ._training_rows import Scaling, TrainingRows, merged
 from .forms import Network
 
 CHOICES = {
@@ -167,7 +167,7 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
         x_scaling = Scaling.onto(self.scale, data.X)
         y_scaling = Scaling.onto(self.scale, data.y)
         kept = self._train_ensemble(shape, replace(data, X=x_scaling.apply(data.X), y=y_scaling.apply(data.y)))
-        self.network_ = _merged([run.weights for run in kept], shape, x_scaling, y_scaling)
+        self.network_ = merged([run.weights for run in kept], shape, x_scaling, y_scaling)
         first = kept[0]
         self.stop_reason_ = first.stop_reason
         self.n_iter_ = len(first.history) - 1
@@ -319,25 +319,3 @@ class NetworkRegressor(RegressorMixin, BaseEstimator):
 
 def _signed(w: np.ndarray, signs: np.ndarray) -> np.ndarray:
     return np.where(signs == 0, w, signs * np.abs(w))
-
-
-def _merged(members: list[np.ndarray], shape: Shape, x_scaling: Scaling, y_scaling: Scaling) -> Network:
-    """The members' mean as one network that takes and gives the data's own units."""
-    top = (shape.inputs + 1) * shape.hidden
-    hidden_layer = np.hstack([w[:top].reshape(-1, shape.hidden) for w in members])
-    weights = hidden_layer[:-1]
-    biases = hidden_layer[-1]
-    mean = np.mean(members, axis=0)
-    output_bias = mean[top + shape.hidden]
-    skip = mean[-shape.inputs :] if shape.skip else np.zeros(shape.inputs)
-    return Network(
-        weights=weights * x_scaling.factor[:, None],
-        biases=biases + x_scaling.offset @ weights,
-        output_weights=np.concatenate([w[top : top + shape.hidden] for w in members]) / len(members),
-        output_bias=float(output_bias + x_scaling.offset @ skip),
-        skip=skip * x_scaling.factor,
-        logistic=shape.gain != 1,
-        logistic_output=shape.logistic_output,
-        scale=float(1 / y_scaling.factor),
-        shift=float(-y_scaling.offset / y_scaling.factor),
-    )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
+from ..learners.mimic import ShallowTrees
 
 # Pixels taken at once. Neither is a power of two, whose rows would compete for the same cache lines.
 NETWORK_SPAN = 288
@@ -19,21 +20,26 @@ F = np.float32
 
 
 class Scaling(NamedTuple):
-    """Each coded input is a row of the chunk, clipped to `low` and `high`, less `centre`, times `scale`."""
+    """Each coded input is a row of the chunk, clipped to `low` and `high`, less `centre`, times `scale`.
+
+    One with a `code` is a dummy, times `scale`: 1 where the row holds that code, and `centre` where it is NaN.
+    """
 
     rows: np.ndarray
     low: np.ndarray
     high: np.ndarray
     centre: np.ndarray
     scale: np.ndarray
+    code: np.ndarray  # NaN for a number
 
 
 class TanhNetwork(NamedTuple):
-    """Σ output_weights · tanh(weights @ [z, 1]), where the last unit is linear and is added as it is."""
+    """Σ output_weights · tanh(weights @ [z, 1]), where the last unit is linear and is added as it is; plus trees."""
 
     scaling: Scaling
     weights: np.ndarray  # units by coded inputs, padded to GROUP and DEPTH
     output_weights: np.ndarray
+    trees: ShallowTrees  # on the coded inputs
 
 
 class Neighbourhoods(NamedTuple):
@@ -68,7 +74,7 @@ def _sweep(weights: np.ndarray, first: int, z: np.ndarray, count: int, out: np.n
 @kernel
 def _code(X: np.ndarray, start: int, count: int, scaling: Scaling, z: np.ndarray) -> None:
     """Write the coded inputs of `count` pixels to z. A NaN counts as its input's lowest value."""
-    rows, lows, highs, centres, scales = scaling  # once, as each use of a field counts a reference
+    rows, lows, highs, centres, scales, codes = scaling  # once, as each use of a field counts a reference
     for i in range(len(rows)):
         source = X[rows[i], start : start + count]
         target = z[i]
@@ -76,15 +82,39 @@ def _code(X: np.ndarray, start: int, count: int, scaling: Scaling, z: np.ndarray
         high = highs[i]
         centre = centres[i]
         scale = scales[i]
-        for k in range(count):
-            value = source[k]
-            target[k] = ((low if not value > low else high if value > high else value) - centre) * scale
+        code = codes[i]
+        if code == code:
+            for k in range(count):
+                value = source[k]
+                target[k] = (F(1) if value == code else F(0) if value == value else centre) * scale
+        else:
+            for k in range(count):
+                value = source[k]
+                target[k] = ((low if not value > low else high if value > high else value) - centre) * scale
+
+
+@kernel
+def _add_trees(z: np.ndarray, trees: ShallowTrees, total: np.ndarray) -> None:
+    """Every split is tested for every pixel, since that vectorises and a walk down the tree does not."""
+    inputs, thresholds, leaves = trees
+    for tree in range(len(leaves)):
+        i0, i1, i2, i3, i4, i5, i6 = inputs[tree]
+        t0, t1, t2, t3, t4, t5, t6 = thresholds[tree]
+        v0, v1, v2, v3, v4, v5, v6, v7 = leaves[tree]
+        for k in range(len(total)):
+            first = v1 if z[i3, k] > t3 else v0
+            second = v3 if z[i4, k] > t4 else v2
+            third = v5 if z[i5, k] > t5 else v4
+            fourth = v7 if z[i6, k] > t6 else v6
+            left = second if z[i1, k] > t1 else first
+            right = fourth if z[i2, k] > t2 else third
+            total[k] += right if z[i0, k] > t0 else left
 
 
 @kernel
 def predict(X: np.ndarray, network: TanhNetwork, out: np.ndarray) -> None:
     """Write the network's value for each pixel to `out`."""
-    scaling, weights, output_weights = network
+    scaling, weights, output_weights, trees = network
     z = np.ones((weights.shape[1], NETWORK_SPAN), F)
     activations = np.zeros((GROUP, NETWORK_SPAN), F)
     limit = F(SATURATED)
@@ -94,6 +124,7 @@ def predict(X: np.ndarray, network: TanhNetwork, out: np.ndarray) -> None:
         _code(X, start, count, scaling, z)
         for k in range(count):
             total[k] = F(0)
+        _add_trees(z, trees, total)
         for first in range(0, len(weights), GROUP):
             _sweep(weights, first, z, count, activations)
             for j in range(GROUP):

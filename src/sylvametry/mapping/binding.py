@@ -41,8 +41,15 @@ class Binding:
         self.fillers: list[Filler] = []
         self._named_rows: dict[object, int] = {}
         self._class_layers: dict[int, Recoder] = {}  # by place among the plain rasters' layers
+        self._constant_rows: list[int] = []
         _check_names(predictor, layers.names, list(fixed))
         self.rows = [self._input_row(each, predictor.constants, fixed) for each in predictor.inputs]
+        self.class_counts = {row: len(each.classes) for row, each in zip(self.rows, predictor.inputs, strict=True)}
+
+    @property
+    def varies(self) -> np.ndarray:
+        """For each input, whether it comes from a layer."""
+        return ~np.isin(self.rows, self._constant_rows)
 
     def shared_row(self, name: object, filler: Filler) -> int:
         """A further row of the chunk, which is made once however many ask for it by this name."""
@@ -83,7 +90,8 @@ class Binding:
         return self._layer_row(each, name)
 
     def _constant_row(self, value: float) -> int:
-        return self._new_row(lambda chunk: value)
+        self._constant_rows.append(self._new_row(lambda chunk: value))
+        return self._constant_rows[-1]
 
     def _layer_row(self, each: Input, name: str) -> int:
         layer = self.layers.names.index(name)

@@ -9,7 +9,8 @@ from rasterio.windows import Window
 from ..rasters.write import NODATA, Thinned, geotiff
 from ..text import say
 from ..work import stream
-from .mapper import Mapper, Probes
+from .mapper import Mapper
+from .probes import Probes
 from .region import Region
 from .tally import Tally
 
@@ -27,7 +28,7 @@ class Drawn:
     # Every step-th cell, as bands by rows by columns, with nodata as in the files.
     thinned_outputs: np.ndarray
     thinned_applicability: np.ndarray
-    probes: list[Probes]
+    probes: Probes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +85,12 @@ def draw(mapper: Mapper, window: Window, map_file: Path, applicability_file: Pat
                 outputs.add(pixels.values[mapper.value_bands], within)
                 applicability.add(pixels.applicable[None], within)
                 probes += pixels.probes
-    return Drawn(tally=tally, thinned_outputs=outputs.cells, thinned_applicability=applicability.cells, probes=probes)
+    return Drawn(
+        tally=tally,
+        thinned_outputs=outputs.cells,
+        thinned_applicability=applicability.cells,
+        probes=mapper.no_probes().joined(probes),
+    )
 
 
 def draw_whole(mapper: Mapper, folder: Path) -> Drawn:

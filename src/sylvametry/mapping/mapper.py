@@ -1,7 +1,7 @@
 """The block function: one window of rasters to its part of the map and of the sums."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -15,20 +15,17 @@ from ..rasters.predictors import Block
 from ..rasters.write import NODATA, round_off
 from ..settings.imagery import Map
 from ..tables.words import split_pairs
+from .binding import Binding
+from .packing import is_network
 from .pixels import PixelModel
 from .predictor import Predictor
+from .probes import Probes
 from .region import Region
+from .student import Student, sample_ground, teach
 from .tally import Tally
 
 NO_ZONE = -1
-
-
-@dataclass(frozen=True, kw_only=True)
-class Probes:
-    """Random mapped pixels, at which other models can be compared with the one mapped."""
-
-    inputs: np.ndarray  # pixels by the predictor's inputs
-    zones: np.ndarray
+PROBES = 2000  # in the extent, which tell to a few percent how far a student departs from its teacher
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +48,8 @@ class Mapper:
     region: Region
     intervals: bool = False
     fixed: Mapping[str, Any] = field(default_factory=dict)  # the user's values for inputs that have no layer
-    probe_share: float = 0.0  # of the mapped pixels
+    probe_count: int = 0  # in the whole extent, of which the mapped ones are kept
+    students: Mapping[str, Student] = field(default_factory=dict)  # by the target that each stands in for
 
     @classmethod
     def open(cls, predictor: Predictor, settings: Map) -> "Mapper":
@@ -61,11 +59,21 @@ class Mapper:
         region = Region.open(settings, classes, tasseled_cap)
         mapper = cls(predictor=predictor, region=region, intervals=settings.intervals, fixed=split_pairs(settings.set))
         mapper.model.check_scaling(region.sample())
-        return mapper
+        return mapper if settings.exact else mapper.quickened()
+
+    def quickened(self) -> "Mapper":
+        """With a student for each blend that the kernel cannot work out, where the area is large."""
+        predictor = self.predictor
+        slow = [output for output in predictor.outputs if predictor.is_blend and not is_network(output.form)]
+        if not slow:
+            return self
+        binding = Binding(predictor, self.region.predictors, self.fixed)
+        students = teach(slow, predictor.inputs, sample_ground(self.region, binding), binding.varies)
+        return replace(self, students=students, probe_count=max(self.probe_count, PROBES if students else 0))
 
     @cached_property
     def model(self) -> PixelModel:
-        return PixelModel(self.predictor, self.region.predictors, self.fixed)
+        return PixelModel(self.predictor, self.region.predictors, self.fixed, self.students)
 
     def __getstate__(self) -> dict[str, Any]:
         """The bound model holds closures, so a cluster's worker binds its own."""
@@ -88,6 +96,9 @@ class Mapper:
 
     def zero(self) -> Tally:
         return Tally.zero(len(self.predictor.outputs), len(self.region.zone_names))
+
+    def no_probes(self) -> Probes:
+        return Probes.none(len(self.predictor.inputs), len(self.predictor.outputs))
 
     def __call__(self, window: Window) -> Piece:
         region = self.region
@@ -132,13 +143,19 @@ class Mapper:
         values = np.zeros((len(self.band_names), *wanted.shape), np.float32)
         applicable = np.zeros(wanted.shape, np.uint8)
         probes = []
+        is_probed = self._choose_probes(block.window, wanted)
         for rows, chunk in block.chunks(wanted, len(self.model.binding.fillers)):
             bands = values[:, rows]
             is_wanted = wanted[rows].ravel()
-            self.model(chunk, is_wanted, [band.ravel() for band in bands[self.value_bands]], applicable[rows].ravel())
-            if self.probe_share:
-                seed = [block.window.row_off + rows.start, block.window.col_off]
-                probes.append(self._probe(chunk, is_wanted, None if zones is None else zones[rows].ravel(), seed))
+            outputs = [band.ravel() for band in bands[self.value_bands]]
+            self.model(chunk, is_wanted, outputs, applicable[rows].ravel())
+            if self.probe_count and len(picks := np.flatnonzero(is_probed[rows])):
+                probed = Probes(
+                    inputs=chunk[:, picks][self.model.binding.rows].T,
+                    outputs=np.column_stack([output[picks] for output in outputs]),
+                    zones=np.full(len(picks), NO_ZONE) if zones is None else zones[rows].ravel()[picks],
+                )
+                probes.append(probed)
             if self.intervals:
                 self._add_intervals(bands)
             if self.predictor.plot_hectares:
@@ -152,13 +169,15 @@ class Mapper:
         ):
             lower[:], upper[:] = output.bounds(value)
 
-    def _probe(self, chunk: np.ndarray, wanted: np.ndarray, zones: np.ndarray | None, seed: list[int]) -> Probes:
-        """The seed is the chunk's place, so the threads' order cannot matter."""
-        rng = np.random.default_rng(seed)
-        picks = rng.choice(len(wanted), rng.binomial(len(wanted), self.probe_share), replace=False)
-        picks = picks[wanted[picks]]
-        inputs = chunk[:, picks][self.model.binding.rows].T
-        return Probes(inputs=inputs, zones=np.full(len(picks), NO_ZONE) if zones is None else zones[picks])
+    def _choose_probes(self, window: Window, wanted: np.ndarray) -> np.ndarray:
+        """A mask. The seed is the window's place, so the threads' order cannot matter."""
+        extent = self.region.extent
+        share = min(self.probe_count / (extent.width * extent.height), 1)
+        rng = np.random.default_rng([window.row_off, window.col_off])
+        picks = rng.choice(wanted.size, rng.binomial(wanted.size, share), replace=False)
+        is_probed = np.zeros(wanted.shape, bool)
+        is_probed.flat[picks] = wanted.flat[picks]
+        return is_probed
 
     def _unmapped(self, block: Block, inside: np.ndarray | None, left_out: np.ndarray) -> np.ndarray | None:
         """The area's pixels that have no value; None where the area is known only once all is read."""

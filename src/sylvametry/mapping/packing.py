@@ -1,11 +1,13 @@
 """A network and an area of applicability, in the form that the kernels take."""
 
 from dataclasses import dataclass, replace
+from typing import TypeGuard, cast
 
 import numpy as np
 
 from ..learners.coding import Circle, Coded, Coding, Dummies, Number
 from ..learners.forms import Form, Network
+from ..learners.mimic import ShallowTrees
 from ..modelling.domain import MARGIN
 from ..modelling.outcome import UNBOUNDED
 from ._kernels import DEPTH, GROUP, F, Neighbourhoods, Scaling, TanhNetwork
@@ -26,16 +28,21 @@ class _Term:
     high: float = 1.0
     centre: float = 0.0
     scale: float = 1.0
+    code: float = np.nan  # of the class, for a dummy
 
 
-def pack_network(form: Form, binding: Binding) -> TanhNetwork | None:
+def is_network(form: Form) -> TypeGuard[Coded]:
+    return isinstance(form, Coded) and isinstance(form.form, Network) and not form.form.logistic_output
+
+
+def pack_network(form: Form, trees: ShallowTrees, binding: Binding) -> TanhNetwork | None:
     """None for a form that the kernel cannot work out."""
-    if not (isinstance(form, Coded) and isinstance(form.form, Network)) or form.form.logistic_output:
+    if not is_network(form):
         return None
     terms = _linear_terms(form.coding, binding, clipped=True)
     if terms is None:
         return None
-    network = form.form
+    network = cast(Network, form.form)
     gain = 0.5 if network.logistic else 1.0  # logistic(x) = (1 + tanh(x / 2)) / 2
     output_weights = network.scale * network.output_weights
     units = gain * np.column_stack([network.weights.T, network.biases])
@@ -46,6 +53,7 @@ def pack_network(form: Form, binding: Binding) -> TanhNetwork | None:
         scaling=_scaling(terms),
         weights=_padded(np.vstack([units, idle_units, linear_unit])),
         output_weights=np.append(gain * output_weights, np.zeros(len(idle_units) + 1)).astype(F),
+        trees=ShallowTrees(trees.inputs.astype(np.uint32), trees.thresholds.astype(F), trees.leaves.astype(F)),
     )
 
 
@@ -85,8 +93,12 @@ def _linear_terms(coding: Coding, binding: Binding, clipped: bool) -> list[_Term
         elif isinstance(term, Circle):
             terms += [_Term(row=binding.shared_row((row, wave), _wave(row, wave))) for wave in (np.cos, np.sin)]
         elif isinstance(term, Dummies):
-            for place, code in enumerate(term.classes.tolist()):
-                terms.append(_Term(row=binding.shared_row((row, code), _dummy(row, term, place))))
+            known = row
+            if len(term.classes) < binding.class_counts[row]:
+                known = binding.shared_row((row, *term.classes), _known_classes(row, term))
+            terms += [
+                _Term(row=known, code=code, centre=share) for code, share in zip(term.classes, term.shares, strict=True)
+            ]
         else:
             return None
     return terms
@@ -106,11 +118,9 @@ def _wave(row: int, wave: np.ufunc) -> Filler:
     return lambda chunk: wave(chunk[row] * F(np.pi / 180)) * (chunk[row] >= 0)
 
 
-def _dummy(row: int, term: Dummies, place: int) -> Filler:
-    def fill(chunk: np.ndarray) -> np.ndarray:
-        return np.where(np.isin(chunk[row], term.classes), chunk[row] == term.classes[place], term.shares[place])
-
-    return fill
+def _known_classes(row: int, term: Dummies) -> Filler:
+    """A class that has no dummy is coded as a blank is."""
+    return lambda chunk: np.where(np.isin(chunk[row], term.classes), chunk[row], np.nan)
 
 
 def _scaling(terms: list[_Term]) -> Scaling:
@@ -120,6 +130,7 @@ def _scaling(terms: list[_Term]) -> Scaling:
         high=np.array([term.high for term in terms], F),
         centre=np.array([term.centre for term in terms], F),
         scale=np.array([term.scale for term in terms], F),
+        code=np.array([term.code for term in terms], F),
     )
 
 

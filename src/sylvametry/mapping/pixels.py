@@ -5,25 +5,34 @@ from typing import Any
 
 import numpy as np
 
+from ..learners.mimic import ShallowTrees
 from ..rasters import derived
 from ..rasters.predictors import Predictors
-from ..rasters.scenes import KINDS
+from ..rasters.scene import KINDS
 from ..text import DataError, say
 from . import _kernels
 from .binding import Binding
 from .packing import pack_domain, pack_network
 from .predictor import Predictor
+from .student import Student
 
 SCENE_BANDS = 6  # A scene's first layers are its bands, and the rest are made from them.
 OFF_BY = 4  # times. A layer's usual value may differ less between areas without a slip in its scale.
 
 
 class PixelModel:
-    def __init__(self, predictor: Predictor, layers: Predictors, fixed: Mapping[str, Any]) -> None:
+    def __init__(
+        self, predictor: Predictor, layers: Predictors, fixed: Mapping[str, Any], students: Mapping[str, Student]
+    ) -> None:
         self.predictor = predictor
         self.binding = Binding(predictor, layers, fixed)
         self._neighbourhoods = pack_domain(predictor, self.binding)
-        self._networks = [pack_network(output.form, self.binding) for output in predictor.outputs]
+        self._networks = [
+            pack_network(student.network, student.trees, self.binding)
+            if (student := students.get(output.target))
+            else pack_network(output.form, ShallowTrees.none(), self.binding)
+            for output in predictor.outputs
+        ]
 
     def __call__(
         self, chunk: np.ndarray, wanted: np.ndarray, values: Sequence[np.ndarray], applicable: np.ndarray

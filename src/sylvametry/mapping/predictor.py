@@ -16,4 +16,5 @@ class Predictor:
     outputs: list[Outcome]  # each is mapped under the name of its target
     domain: Domain
     constants: Mapping[str, float] = field(default_factory=dict)  # inputs that need no layer, with their values
+    is_blend: bool = False  # whether the outputs are the default's, for which a quicker student may stand in
     plot_hectares: float | None = None  # where the outputs are per plot, and are to be mapped per hectare

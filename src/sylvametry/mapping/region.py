@@ -14,7 +14,7 @@ from ..rasters.write import TILE
 from ..rasters.zones import open_zones
 from ..settings.declaration import refuse_unless
 from ..settings.imagery import Imagery
-from ..tables.files import is_vector
+from ..tables.layers import is_vector
 from ..text import Setting, say
 
 # Limits on a block, which bound the memory of each thread.
@@ -79,7 +79,8 @@ class Region:
         return self.predictors.sample(self.extent, SAMPLE_PIXELS)
 
     def blocks(self, within: Window) -> list[Window]:
-        """Strips that are one of the file's tiles high, and a whole number of them wide."""
+        """Strips that are one of the files' tiles high, and a whole number of them wide."""
+        side = max(TILE, self.predictors.block_rows)
         layers = USUAL_LAYERS + sum(len(source.bands) for source in self.predictors.rasters)
-        tiles_across = max(MOST_CELLS // layers // TILE**2, 1)
-        return list(cut(within, TILE, min(WIDEST, tiles_across * TILE)))
+        tiles_across = max(MOST_CELLS // layers // side**2, 1)
+        return list(cut(within, side, min(WIDEST, tiles_across * side)))

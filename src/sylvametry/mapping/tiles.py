@@ -21,6 +21,7 @@ from ..text import DataError, missing_extra, say
 from ..work import monitor, one_thread
 from .draw import APPLICABILITY, APPLICABILITY_BANDS, MAP, Drawn, draw, preview_step
 from .mapper import Mapper
+from .probes import Probes
 from .tally import Tally
 
 PREFIX = "tiles-"
@@ -115,7 +116,11 @@ def _make(mapper: Mapper, tile: Tile) -> None:
     map_file, applicability_file, sums_file = private
     drawn = draw(mapper, tile.window, map_file, applicability_file)
     np.savez_compressed(
-        sums_file, outputs=drawn.thinned_outputs, applicability=drawn.thinned_applicability, **vars(drawn.tally)
+        sums_file,
+        thinned_outputs=drawn.thinned_outputs,
+        thinned_applicability=drawn.thinned_applicability,
+        **vars(drawn.tally),
+        **vars(drawn.probes),
     )
     for source, target in zip(private, tile.files, strict=True):
         os.replace(source, target)
@@ -128,15 +133,22 @@ def _gathered(mapper: Mapper, tiles: list[Tile]) -> Drawn:
     outputs = Thinned(grid, len(mapper.output_names), "float32", step).cells
     applicability = Thinned(grid, 1, "uint8", step).cells
     tally = mapper.zero()
+    probes = []
     for tile in tiles:
         top = tile.window.row_off // step
         left = tile.window.col_off // step
         with np.load(tile.sums_file) as saved:
             tally += Tally(**{each.name: saved[each.name] for each in fields(Tally)})
-            for whole, part in ((outputs, saved["outputs"]), (applicability, saved["applicability"])):
+            probes.append(Probes(**{each.name: saved[each.name] for each in fields(Probes)}))
+            for whole, part in ((outputs, saved["thinned_outputs"]), (applicability, saved["thinned_applicability"])):
                 _, height, width = part.shape
                 whole[:, top : top + height, left : left + width] = part
-    return Drawn(tally=tally, thinned_outputs=outputs, thinned_applicability=applicability, probes=[])
+    return Drawn(
+        tally=tally,
+        thinned_outputs=outputs,
+        thinned_applicability=applicability,
+        probes=mapper.no_probes().joined(probes),
+    )
 
 
 def _on_cluster(mapper: Mapper, tiles: list[Tile], address: str) -> Iterator[None]:

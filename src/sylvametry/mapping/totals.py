@@ -1,22 +1,24 @@
-"""Totals for the whole area and each zone, and the model-assisted estimate with its standard error."""
+"""Totals for the whole area and each zone, as tables and as a GeoPackage."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..modelling.outcome import Outcome
-from ..rasters.grid import overlap
-from ..sampling.design import Design
-from ..sampling.estimates import Estimate, assisted_mean, benchmarked, direct_mean, direct_means
-from ..tables.units import UNITS
+from ..rasters.grid import Grid, overlap
+from ..rasters.outlines import write_layer, zone_shapes
+from ..sampling.estimates import Estimate, direct_mean
+from ..tables.units import UNITS, symbol
 from ..text import DataError, say
 from ..work import parallel_map
 from .draw import Drawn, Preview
-from .mapper import NO_ZONE, Mapper
+from .estimates import Means, Sampled, estimate_means
+from .mapper import PROBES, Mapper
+from .probes import Probes
 from .region import Region
 from .tally import Tally
 
@@ -40,46 +42,13 @@ DENSITIES = {
 }
 NO_DENSITY = Density(np.nan, "")  # A height or an index has a mean, but no total.
 PER_PLOT = {"m3": "m³", "t": "t", "kg": "kg", "m2": "m²"}
-FEWEST_PROBES = 50  # in a zone. With fewer, it takes the whole area's gap between models.
+CONFIDENCE = 0.95
+FEWEST_PROBES = 200  # from which a student's departure is told better than from its own check
 WHOLE, REST, FIRST_ZONE = range(3)  # places in the arrays below. REST is the ground that no zone holds.
 ROUNDING = 1e-6  # of an area: what is left when it is summed in two ways
 # Plots stand for the unmapped ground if there are this many, and at least this densely as on the mapped ground.
 FEWEST_UNMAPPED = 5
 LEAST_DENSITY = 0.5
-
-
-@dataclass(frozen=True, kw_only=True)
-class Sampled:
-    """The sample, a value to each row of the table, in the map's unit."""
-
-    design: Design
-    observed: np.ndarray
-    residuals: np.ndarray  # held out
-    mapped: np.ndarray  # whether the plot is on mapped ground
-    unmapped: np.ndarray  # or in the area, but under cloud or without data
-    zones: np.ndarray
-    folds: np.ndarray  # in which each plot was held out
-    # Random pixels by folds: how far each fold's model, whose residuals those are, lies above the model mapped.
-    gaps: np.ndarray
-    gap_zones: np.ndarray
-
-    def estimate(self, map_mean: float, zone: int | None = None) -> Estimate:
-        """A zone's mean, or with None the whole area's."""
-        own = self.mapped if zone is None else self.mapped & (self.zones == zone)
-        gaps = self.gaps if zone is None else self.gaps[self.gap_zones == zone]
-        if len(gaps) < FEWEST_PROBES:
-            gaps = self.gaps
-        if len(gaps) and own.any():
-            map_mean += np.average(gaps.mean(axis=0)[self.folds[own]], weights=self.design.weights[own])
-        if zone is None:
-            return assisted_mean(map_mean, direct_mean(self.residuals, self.design, own))
-        return assisted_mean(map_mean, self._zone_residuals[zone + 1])
-
-    @cached_property
-    def _zone_residuals(self) -> list[Estimate]:
-        """The ground that no zone holds comes first."""
-        places = np.where(self.mapped, self.zones + 1, -1)
-        return direct_means(self.residuals, self.design, places, places.max() + 1)
 
 
 class Total(NamedTuple):
@@ -93,6 +62,11 @@ class Totals:
 
     name: str  # of its band
     unit: str  # of a total
+    map_unit: str  # of a pixel, and of a mean
+    has_skill: bool
+    rmse: float  # held out, in the target's own unit
+    departure: float  # of the student that was mapped from that model, as a root mean square; 0 with no student
+    plots_only: Estimate  # the whole area's mean
     table: pd.DataFrame  # the whole area, then each zone
     has_plots: bool
     unmapped: Total | None  # of the unmapped ground, where plots enough lie on it
@@ -100,6 +74,11 @@ class Totals:
     @property
     def whole(self) -> pd.Series:
         return self.table.iloc[0]
+
+    @property
+    def mapped_rmse(self) -> float:
+        """Of what was mapped, were all of a student's departure to add to the error."""
+        return float(np.hypot(self.rmse, self.departure))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +89,8 @@ class Mapped:
     stray_cells: int  # with a nodata code that their file does not declare
     unseen_ha: float  # of a class that no plot has
     preview: Preview
+    grid: Grid
+    zone_shapes: np.ndarray | None  # in the order of the tables' rows, after the whole area
 
     @property
     def totals(self) -> pd.DataFrame:
@@ -119,6 +100,13 @@ class Mapped:
         tables = {each.name: each.table for each in self.outputs}
         return pd.concat(tables, names=["target"]).reset_index("target").reset_index(drop=True)
 
+    def write_zones(self, folder: Path) -> None:
+        """The zones with their rows of the totals, in a layer for each output."""
+        if self.zone_shapes is not None:
+            for each in self.outputs:
+                rows = each.table.iloc[1 : 1 + len(self.zone_shapes)].drop(columns="imagery_worth_plots")
+                write_layer(folder / "totals.gpkg", each.name, rows, self.zone_shapes, self.grid)
+
 
 def total_up(mapper: Mapper, drawn: Drawn, samples: Mapping[str, Sampled] | None = None) -> Mapped:
     """`samples` are by target. An output without one has only the map's own sums."""
@@ -126,7 +114,7 @@ def total_up(mapper: Mapper, drawn: Drawn, samples: Mapping[str, Sampled] | None
         raise DataError(say("No pixel can be mapped: all are masked, under cloud or without data."))
     tally = _with_unread_ground(mapper.region, drawn.tally)
     outputs = [
-        _totals(mapper, tally, place, (samples or {}).get(output.target))
+        _totals(mapper, tally, drawn.probes, place, (samples or {}).get(output.target))
         for place, output in enumerate(mapper.predictor.outputs)
     ]
     return Mapped(
@@ -134,10 +122,12 @@ def total_up(mapper: Mapper, drawn: Drawn, samples: Mapping[str, Sampled] | None
         stray_cells=int(tally.stray_cells),
         unseen_ha=float(tally.unseen_ha.sum()),
         preview=Preview.of(mapper, drawn),
+        grid=mapper.region.predictors.grid,
+        zone_shapes=zone_shapes(mapper.region.zones) if mapper.region.zones else None,
     )
 
 
-def _totals(mapper: Mapper, tally: Tally, place: int, plots: Sampled | None) -> Totals:
+def _totals(mapper: Mapper, tally: Tally, probes: Probes, place: int, plots: Sampled | None) -> Totals:
     """Of the output at `place`."""
     output = mapper.predictor.outputs[place]
     density = _density(output, is_per_plot=bool(mapper.predictor.plot_hectares))
@@ -146,10 +136,12 @@ def _totals(mapper: Mapper, tally: Tally, place: int, plots: Sampled | None) -> 
     amount = _whole_then_parts(tally.amounts[place])
     map_mean = amount / np.where(area > 0, area, np.nan)
     counts = np.zeros(len(area), int)
-    mean, error = np.full((2, len(area)), np.nan)
+    found = Means.unknown(len(area))
     if plots:
-        counts = _whole_then_parts(np.bincount(plots.zones[plots.mapped] - NO_ZONE, minlength=len(tally.mapped_ha)))
-        mean, error = _estimates(plots, area, map_mean, counts, is_signed=output.floor < 0)
+        counts = _whole_then_parts(np.bincount(plots.parts[plots.mapped], minlength=len(tally.mapped_ha)))
+        found = estimate_means(plots, area, map_mean, is_signed=output.floor < 0)
+    to_total = area / density.hectares
+    lower, upper = _interval(found, output.floor) * (to_total if density is not NO_DENSITY else 1)
     table = pd.DataFrame(
         {
             "zone": ["all", "(no zone)", *mapper.region.zone_names],
@@ -158,11 +150,17 @@ def _totals(mapper: Mapper, tally: Tally, place: int, plots: Sampled | None) -> 
             "outside_applicability_ha": _whole_then_parts(tally.inapplicable_ha),
             "plots": counts,
             "map_total": amount / density.hectares,
-            "total": mean * area / density.hectares,
-            "standard_error": error * area / density.hectares,
+            "total": found.mean * to_total,
+            "standard_error": found.standard_error * to_total,
             "map_mean": map_mean,
-            "mean": mean,
-            "mean_standard_error": error,
+            "mean": found.mean,
+            "mean_standard_error": found.standard_error,
+            "lower": lower,
+            "upper": upper,
+            "estimator": found.estimator,
+            "plots_only_total": found.plots_only * to_total,
+            "plots_only_standard_error": found.plots_only_error * to_total,
+            "imagery_worth_plots": _worth(found, counts[WHOLE]),
         }
     )
     shown = [WHOLE, *range(FIRST_ZONE, len(table))]
@@ -171,6 +169,11 @@ def _totals(mapper: Mapper, tally: Tally, place: int, plots: Sampled | None) -> 
     return Totals(
         name=mapper.output_names[place],
         unit=density.total_unit,
+        map_unit=_map_unit(output, is_per_plot=bool(mapper.predictor.plot_hectares)),
+        has_skill=output.has_skill,
+        rmse=output.rmse,
+        departure=_departure(mapper, probes, place),
+        plots_only=Estimate(found.plots_only[WHOLE], found.plots_only_error[WHOLE]),
         table=table.iloc[shown].reset_index(drop=True),
         has_plots=plots is not None,
         unmapped=_unmapped_total(plots, area[WHOLE], unmapped[WHOLE], density) if plots else None,
@@ -181,6 +184,39 @@ def _density(output: Outcome, is_per_plot: bool) -> Density:
     if is_per_plot:  # It is mapped per hectare.
         return Density(1.0, PER_PLOT.get(output.unit or "", ""))
     return DENSITIES.get(output.unit or "ha", NO_DENSITY)
+
+
+def _map_unit(output: Outcome, is_per_plot: bool) -> str:
+    unit = symbol(output.unit or "")
+    return f"{unit}/ha" if is_per_plot else "/ha" if unit == "ha" else unit
+
+
+def _departure(mapper: Mapper, probes: Probes, place: int) -> float:
+    """Measured at random pixels of the finished map."""
+    output = mapper.predictor.outputs[place]
+    student = mapper.students.get(output.target)
+    if student is None or len(probes.zones) < FEWEST_PROBES:
+        return student.departure if student else 0.0
+    some = slice(None, None, len(probes.zones) // PROBES + 1)
+    return float(np.sqrt(np.mean((output.value(probes.inputs[some]) - probes.outputs[some, place]) ** 2)))
+
+
+def _interval(found: Means, floor: float) -> np.ndarray:
+    """The means' lower bounds, and then their upper ones."""
+    if np.isnan(found.standard_error).all():  # SciPy is not loaded for nothing.
+        return np.array([found.standard_error] * 2)
+    from ..sampling.estimator import half_width
+
+    half = half_width(found.standard_error, found.freedom, CONFIDENCE)
+    return np.array([np.maximum(found.mean - half, floor), found.mean + half])
+
+
+def _worth(found: Means, plots: int) -> np.ndarray:
+    """For the whole area: the further plots with which the plots alone would be as precise."""
+    worth = np.full(len(found.mean), np.nan)
+    if found.standard_error[WHOLE] > 0:
+        worth[WHOLE] = round(plots * ((found.plots_only_error[WHOLE] / found.standard_error[WHOLE]) ** 2 - 1))
+    return worth
 
 
 def _whole_then_parts(parts: np.ndarray) -> np.ndarray:
@@ -201,28 +237,6 @@ def _with_unread_ground(region: Region, tally: Tally) -> Tally:
     if not in_no_zone > ROUNDING * counted:
         in_no_zone = 0.0
     return replace(tally, unmapped_ha=tally.unmapped_ha + np.append(in_no_zone, in_zones))
-
-
-def _estimates(
-    plots: Sampled, area: np.ndarray, map_mean: np.ndarray, counts: np.ndarray, is_signed: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Means and their errors: the whole's, then those of its parts, which are made to add up to it."""
-    mean, error = np.full((2, len(area)), np.nan)
-    whole = plots.estimate(map_mean[WHOLE])
-    if np.isnan(whole.standard_error):
-        return mean, error
-    parts = REST + np.flatnonzero(area[REST:])
-    for place in parts[counts[parts] > 0]:
-        mean[place], error[place] = plots.estimate(map_mean[place], place - FIRST_ZONE)
-    map_totals = (map_mean * area)[parts]
-    # A stock is corrected in proportion to itself, so that a lake gets none. A change has no such scale.
-    sizes = area[parts] if is_signed or not map_totals.any() else map_totals
-    total = whole.mean * area[WHOLE]
-    synthetic = benchmarked(map_totals, total, sizes)
-    own = np.where(np.isfinite(error[parts]), (mean * area)[parts], synthetic)
-    mean[WHOLE], error[WHOLE] = whole
-    mean[parts] = benchmarked(own, total, sizes) / area[parts]
-    return mean, error
 
 
 def _unmapped_total(plots: Sampled, mapped_ha: float, unmapped_ha: float, density: Density) -> Total | None:

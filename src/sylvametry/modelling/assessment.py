@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
 
 from ..validation.folds import Folds
 from .compare import Comparison
+
+MoreScores = Mapping[str, Mapping[str, float]]  # further columns of the scores, each by candidate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,12 +68,12 @@ def held_out_table(
     return pd.DataFrame({**first, **predicted})
 
 
-def assess(
-    comparisons: Sequence[Comparison], folds: FoldPlan, more_scores: Mapping[str, Mapping[str, float]] | None = None
-) -> Assessment:
-    """`more_scores` gives further columns of the scores, each by candidate."""
+def assess(comparisons: Sequence[Comparison], folds: FoldPlan, more_scores: Sequence[MoreScores] = ()) -> Assessment:
+    """`more_scores` has an entry for each comparison, or none."""
     return Assessment(
-        scores=pd.concat([each.scores(more_scores) for each in comparisons], ignore_index=True),
+        scores=pd.concat(
+            [each.scores(more) for each, more in zip_longest(comparisons, more_scores)], ignore_index=True
+        ),
         held_out=pd.concat(map(_held_out, comparisons), ignore_index=True),
         folds=folds,
         verdicts=[_verdict(each) for each in comparisons],

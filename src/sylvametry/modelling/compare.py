@@ -96,6 +96,7 @@ class Comparison:
             ceiling=self.problem.ceiling,
             interval=self.interval(self.method),
             rmse=self.rmse(self.method),
+            has_skill=self.has_skill(),
             compact=Compact(name=best, form=self.fits[best][ALL], interval=self.interval(best), rmse=self.rmse(best)),
         )
 

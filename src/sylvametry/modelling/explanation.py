@@ -29,8 +29,11 @@ class Explanation:
     responses: pd.DataFrame
 
     def rises(self, inputs: list[Input]) -> np.ndarray:
-        """Each input's rise in RMSE, for a model of one target."""
-        return self.importance.set_index("input").rmse_rise[[each.name for each in inputs]].to_numpy(copy=True)
+        """Each input's rise in RMSE. Of several targets, it is the largest share of any one's highest rise."""
+        rises = self.importance.pivot(index="input", columns="target", values="rmse_rise")
+        if rises.shape[1] > 1:
+            rises = rises.clip(lower=0) / rises.max()
+        return rises.max(axis=1).fillna(0)[[each.name for each in inputs]].to_numpy(copy=True)
 
 
 def explanation(comparisons: Sequence[Comparison]) -> Explanation:

@@ -32,6 +32,7 @@ class Outcome(Saved, tag="Outcome"):
     interval: Interval
     rmse: float
     compact: Compact | None = None
+    has_skill: bool = True  # whether it did better on held-out data than the mean
 
     def value(self, X: np.ndarray) -> np.ndarray:
         return self.form.predict(X).clip(self.floor, self.ceiling)

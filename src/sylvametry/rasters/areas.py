@@ -11,14 +11,14 @@ import numpy as np
 from rasterio.windows import Window
 
 from ..settings.tables import Reading
-from ..tables.files import is_vector, unreadable
-from ..tables.layers import choose_layer
+from ..tables.layers import choose_layer, is_vector, vector_address
+from ..tables.packages import unreadable
 from ..tables.table import Table, read_table
 from ..tables.words import as_list, label, split_names
 from ..text import DataError, listed, say
 from .grid import EQUAL_AREA, M2_PER_HA, Grid, overlap, reproject
 from .predictors import windows_around
-from .source import Source, local
+from .source import Source, local, one_source
 
 SEGMENTS = 50  # across a shape: a long straight edge bends when it is reprojected
 NOWHERE = 1e15  # a coordinate beyond any grid, for a point that has none in its system
@@ -52,7 +52,7 @@ class Layer:
         import shapely
 
         with _reading(self.path) as pyogrio:
-            meta, _, shapes, _ = pyogrio.raw.read(self.path, layer=self.name, columns=[], force_2d=True)
+            meta, _, shapes, _ = pyogrio.raw.read(vector_address(self.path), layer=self.name, columns=[], force_2d=True)
         if shapes is None:
             raise DataError(say("{name} holds no shapes.", name=self.path.name))
         return _reprojected(shapely.from_wkb(shapes, on_invalid="ignore"), meta["crs"] or stated, crs)
@@ -60,12 +60,12 @@ class Layer:
     @property
     def crs(self) -> str | None:
         with _reading(self.path) as pyogrio:
-            return pyogrio.read_info(self.path, layer=self.name)["crs"]
+            return pyogrio.read_info(vector_address(self.path), layer=self.name)["crs"]
 
     @property
     def has_attributes(self) -> bool:
         with _reading(self.path) as pyogrio:
-            return len(pyogrio.read_info(self.path, layer=self.name)["fields"]) > 0
+            return len(pyogrio.read_info(vector_address(self.path), layer=self.name)["fields"]) > 0
 
     def attributes(self) -> Table:
         return read_table(self.path, Reading(sheet=self.name))
@@ -199,7 +199,7 @@ def open_mask(given: Any, layer: str | None, kept: Any, grid: Grid) -> Areas:
 
 
 def _mask_cells(path: Path, where: str | None, grid: Grid) -> Cells:
-    source = Source.open(path).as_codes().onto(grid, classes=True)
+    source = one_source(path).as_codes().onto(grid, classes=True)
     try:
         values = np.unique(np.array(split_names(where), source.read_as))
     except ValueError as error:

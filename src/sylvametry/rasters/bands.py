@@ -17,6 +17,8 @@ def band_places(names: list[str], file: str) -> list[int] | None:
     if set(BANDS) <= set(keys):
         return [keys.index(band) for band in BANDS]
     numbers = [re.sub(r"^(?:sr)?b0?(\d+a?)$", r"\1", name) for name in keys]
+    if "8" not in numbers:  # Sentinel-2's products at 20 m have only its narrow near infrared.
+        numbers = ["8" if number == "8a" else number for number in numbers]
     sensors = _possible_sensors(set(numbers), keys)
     named = [sensor for sensor, product in PRODUCTS.items() if re.search(f"(?<![A-Z0-9]){product}", file.upper())]
     sensors = [sensor for sensor in sensors if sensor in named or not named]

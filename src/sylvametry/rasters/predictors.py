@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,20 +12,20 @@ from rasterio import windows
 from rasterio.windows import Window
 
 from ..settings.imagery import Imagery
-from ..tables.units import convert
 from ..tables.words import key
-from ..text import DataError, Text, listed, one_of, say
+from ..text import DataError, Text, listed, say
 from ..work import parallel_map
 from . import derived
 from .bands import BANDS
+from .elevation import open_dem
 from .grid import Grid, overlap, scattered
-from .scenes import Scaling, Scene, open_scenes
-from .source import Source, local
+from .scene import Scaling, Scene
+from .scenes import open_scenes
+from .source import Source, one_source
 
 CHUNK = 32_768  # pixels whose predictors fit in cache together
 LARGEST_GRID = 10**11  # cells
 POINT_TILE = 256  # Scattered pixels are read together where they share a square of this side.
-HEIGHT_UNITS = {"m": "m|met(er|re)s?", "ft": ".*(ft|foot|feet).*"}  # as files spell them, "US survey foot" among them
 
 
 class _NamedRaster(NamedTuple):
@@ -97,7 +98,7 @@ class Predictors:
     grid: Grid
     names: list[str]
     scenes: list[Scene]
-    dem: Source | None
+    dem: list[Source]  # Each cell comes from the first that has it.
     rasters: list[Source]
     tasseled_cap: bool
     files: list[Path]
@@ -108,9 +109,7 @@ class Predictors:
         """The grid is the first scene's, widened to hold the others; with no scene, the first raster's."""
         remarks: list[Text] = []
         scenes = open_scenes(settings, remarks)
-        dem = None
-        if settings.dem:
-            dem = _in_metres(Source.open(local(settings.dem)).checked(remarks), settings.dem_unit, remarks)
+        dem = open_dem(settings, remarks)
         named = [_named_raster(given) for given in settings.paths("raster")]
         class_keys = {key(name) for name in classes}
         is_class = [any(key(name) in class_keys for name in raster.names) for raster in named]
@@ -119,14 +118,15 @@ class Predictors:
             for raster, coded in zip(named, is_class, strict=True)
         ]
 
-        leading = _leading_source(scenes, rasters, dem)
-        grid = _common_grid(leading, scenes, remarks, must_be_upright=dem is not None)
-        dem = dem and dem.onto(grid)
+        leading = [scene.sources[0] for scene in scenes] or rasters[:1] or dem
+        if not leading:
+            raise DataError(say("There is nothing to map from. Give {@scene}, {@dem} or {@raster}."))
+        grid = _common_grid(leading, remarks, must_be_upright=bool(dem))
+        dem = [source.onto(grid) for source in dem]
         rasters = [source.onto(grid, coded) for source, coded in zip(rasters, is_class, strict=True)]
-        layers = [dem, *rasters] if dem else rasters
-        for source in layers:
-            if source.extent is None or not overlap(source.extent, grid.whole):
-                raise DataError(say("{name} does not overlap {other}.", name=source.name, other=leading.name))
+        for parts in [dem, *([source] for source in rasters)]:
+            if parts and not any(source.extent and overlap(source.extent, grid.whole) for source in parts):
+                raise DataError(say("{name} does not overlap {other}.", name=parts[0].name, other=leading[0].name))
         return cls(
             grid=grid,
             names=_predictor_names(named, has_scenes=bool(scenes), has_dem=bool(dem), tasseled_cap=tasseled_cap),
@@ -134,7 +134,8 @@ class Predictors:
             dem=dem,
             rasters=rasters,
             tasseled_cap=tasseled_cap,
-            files=[file for scene in scenes for file in scene.files] + [Path(source.path) for source in layers],
+            files=[file for scene in scenes for file in scene.files]
+            + [file for each in dem + rasters for file in each.files],
             remarks=remarks,
         )
 
@@ -146,6 +147,12 @@ class Predictors:
     def derived_count(self) -> int:
         """How many of the names come from scenes and the DEM. The plain rasters' layers follow them."""
         return len(self.names) - sum(len(source.bands) for source in self.rasters)
+
+    @property
+    def block_rows(self) -> int:
+        """The rows to read at once, so that no tile of the main files is decoded twice."""
+        sources = [scene.sources[0] for scene in self.scenes] or self.rasters or self.dem
+        return max([POINT_TILE, *(source.block_rows for source in sources if source.block_rows in (512, 1024))])
 
     @property
     def handedness(self) -> np.ndarray:
@@ -176,7 +183,7 @@ class Predictors:
         if block.valid.any():
             if self.dem:
                 bordered = Window(window.col_off - 1, window.row_off - 1, window.width + 2, window.height + 2)
-                block.elevation = _in_units(self.dem, bordered, strays)[0]
+                block.elevation = reduce(_either, (_in_units(source, bordered, strays)[0] for source in self.dem))
                 block.valid = block.valid & np.isfinite(block.elevation[1:-1, 1:-1])
             block.layers = [layer for source in self.rasters for layer in _in_units(source, window, strays)]
             for layer in block.layers:
@@ -198,7 +205,7 @@ class Predictors:
             wanted.flat[distinct] = True
             values[mine[valid]] = block.pixels(wanted)[place]
 
-        parallel_map(fill, windows_around(self.grid, column, row))
+        parallel_map(fill, windows_around(self.grid, column, row, self.block_rows))
         return values
 
     def sample(self, window: Window, most: int) -> np.ndarray:
@@ -212,21 +219,11 @@ class Predictors:
         return np.random.default_rng(0).permutation(found)[:most]
 
 
-def _leading_source(scenes: list[Scene], rasters: list[Source], dem: Source | None) -> Source:
-    """The file that sets the grid."""
-    if scenes:
-        return scenes[0].sources[0]
-    if rasters:
-        return rasters[0]
-    if dem:
-        return dem
-    raise DataError(say("There is nothing to map from. Give {@scene}, {@dem} or {@raster}."))
-
-
-def _common_grid(leading: Source, scenes: list[Scene], remarks: list[Text], must_be_upright: bool) -> Grid:
-    """The leading file's grid, widened to hold every scene."""
+def _common_grid(sources: list[Source], remarks: list[Text], must_be_upright: bool) -> Grid:
+    """The first one's grid, widened to hold the others."""
+    leading = sources[0]
     grid = leading.own
-    others = [grid.window_of(scene.sources[0].own.bounds(crs=grid.crs)) for scene in scenes[1:]]
+    others = [grid.window_of(source.own.bounds(crs=grid.crs)) for source in sources[1:]]
     grid = grid.part(windows.union(grid.whole, *others))
     is_rotated = bool(grid.transform.b or grid.transform.d)
     if grid.width * grid.height > LARGEST_GRID or (must_be_upright and is_rotated):
@@ -255,10 +252,12 @@ def _predictor_names(rasters: list[_NamedRaster], has_scenes: bool, has_dem: boo
     return names
 
 
-def windows_around(grid: Grid, column: np.ndarray, row: np.ndarray) -> list[tuple[Window, np.ndarray]]:
+def windows_around(
+    grid: Grid, column: np.ndarray, row: np.ndarray, side: int = POINT_TILE
+) -> list[tuple[Window, np.ndarray]]:
     """Small windows that together hold those of the pixels that are on the grid, each with its pixels' places."""
     on = np.flatnonzero(grid.holds(column, row))
-    tile = row[on] // POINT_TILE * (grid.width // POINT_TILE + 1) + column[on] // POINT_TILE
+    tile = row[on] // side * (grid.width // side + 1) + column[on] // side
     order = np.argsort(tile, kind="stable")
     groups = np.split(on[order], np.flatnonzero(np.diff(tile[order])) + 1) if len(on) else []
     return [(_bounding_window(column[group], row[group]), group) for group in groups]
@@ -268,24 +267,8 @@ def _bounding_window(column: np.ndarray, row: np.ndarray) -> Window:
     return Window(int(column.min()), int(row.min()), int(np.ptp(column)) + 1, int(np.ptp(row)) + 1)
 
 
-def _in_metres(dem: Source, given: str | None, remarks: list[Text]) -> Source:
-    """Elevations are in the unit given, or else the file's. With neither, they are metres if the map's are."""
-    stated = [unit for unit, spelling in HEIGHT_UNITS.items() if re.fullmatch(spelling, key(dem.unit or ""))]
-    unit = one_of(given, HEIGHT_UNITS, "dem_unit") if given else next(iter(stated), None)
-    crs = dem.own.crs
-    if unit is None and crs and crs.is_projected and crs.linear_units_factor[1] != 1:
-        message = (
-            "{name} has its coordinates in feet, and does not say what its elevations are in. Pass {@dem_unit:ft} "
-            "or {@dem_unit:m}."
-        )
-        raise DataError(say(message, name=dem.name))
-    if unit is None:
-        remarks.append(say("The elevations of {name} are taken as metres. For feet, see {@dem_unit}.", name=dem.name))
-    if unit != "ft":
-        return dem
-    remarks.append(say("The elevations of {name} are in feet, and are turned into metres.", name=dem.name))
-    foot = convert(1.0, "ft", "m")
-    return replace(dem, scales=tuple(foot * np.array(dem.scales)), offsets=tuple(foot * np.array(dem.offsets)))
+def _either(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(first), second, first)
 
 
 def _in_units(source: Source, window: Window, strays: list[int]) -> np.ndarray:
@@ -304,7 +287,7 @@ def layer_names(settings: Imagery) -> list[str]:
 def _named_raster(given: str) -> _NamedRaster:
     """`FILE` or `NAME=FILE`. A band goes by its description, or else by the file's name and its number."""
     name, _, file = ("", "", given) if Path(given).exists() or "=" not in given else given.partition("=")
-    source = Source.open(local(file))
+    source = one_source(file)
     own = [source.names[band - 1] or "" for band in source.bands]
     are_distinct = all(own) and len(set(own)) == len(own)
     are_mere_numbers = any(re.fullmatch(r"(band|layer)\d+", key(text)) for text in own)

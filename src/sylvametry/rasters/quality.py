@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 from rasterio.windows import Window
@@ -12,7 +11,7 @@ from ..settings.imagery import Imagery
 from ..tables.words import split_names
 from ..text import DataError, Text, listed, one_of, say
 from .grid import Grid
-from .source import Source, local
+from .source import Source, one_source
 
 CODES = np.arange(1 << 16)
 # How each product names its layer. "Fmask" alone names none, as its makers' codes differ.
@@ -54,7 +53,7 @@ class Quality:
         return known & self.usable.take(np.where(known, codes, 0).astype(np.uint16))
 
 
-def stack_quality(stack: Path, settings: Imagery, remarks: list[Text]) -> Quality | None:
+def stack_quality(stack: Source, settings: Imagery, remarks: list[Text]) -> Quality | None:
     """The layer that the user gave, or else the stack's own band, or the SCL file that sen2r writes beside it."""
     source = None if settings.qa == "none" else _find_layer(stack, settings)
     if source is None:
@@ -79,9 +78,9 @@ def _check_kind(quality: Quality, kind: str) -> None:
         raise DataError(say(message, kind=kind, name=_title(quality.source), values=listed(seen, 12)))
 
 
-def _find_layer(stack: Path, settings: Imagery) -> Source | None:
-    source = Source.open(local(settings.qa or stack))
-    is_stack = Path(source.path) == stack
+def _find_layer(stack: Source, settings: Imagery) -> Source | None:
+    source = one_source(settings.qa) if settings.qa else stack
+    is_stack = source.path == stack.path
     names = (is_stack and split_names(settings.bands)) or source.names
     for band, name in enumerate(names, 1):
         if name and (_kinds_named(name) or name.lower() == "fmask"):
@@ -90,8 +89,8 @@ def _find_layer(stack: Path, settings: Imagery) -> Source | None:
         raise DataError(say("No band of {name} is named as a cloud layer. See {@bands}.", name=source.name))
     if settings.qa:
         return source
-    beside = stack.with_name(stack.name.replace("_BOA_", "_SCL_"))
-    return Source.open(beside) if beside != stack and beside.exists() else None
+    beside = stack.files[0].with_name(stack.name.replace("_BOA_", "_SCL_"))
+    return Source.open(beside) if beside.name != stack.name and beside.exists() else None
 
 
 def _title(source: Source) -> str:

@@ -1,5 +1,6 @@
 """One raster file, read onto any grid."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,8 +15,8 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
-from ..tables.files import unreadable
-from ..text import DataError, Text, say
+from ..tables.packages import Member, is_package, members, unreadable
+from ..text import DataError, Text, listed, say
 from .grid import Grid, overlap, place, scattered
 
 # Customary nodata codes, which files often fail to declare.
@@ -30,18 +31,19 @@ FEWEST_DISTINCT = 50  # values. With fewer, the layer may hold classes, of which
 NEAR_ZERO = 0.15  # of the highest values
 ZEROS_PER_NEAR = 20  # cells at 0, at least, for each that is near it
 CACHE_MB = 64
+RASTER_FILES = {".tif", ".tiff", ".img", ".hgt", ".jp2", ".asc", ".bil", ".dem", ".dt1", ".dt2", ".flt", ".dat"}
 WIDE_TYPES = ("int32", "uint32", "int64", "uint64", "float64")  # whose codes float32 would round, from eight digits on
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)  # It gets an error of our own.
 
 
 @contextmanager
-def opened(path: str) -> Iterator[Any]:
+def opened(path: str, name: str) -> Iterator[Any]:
     """Each read opens its own handle, so that threads and workers share nothing."""
     try:
         with rasterio.Env(GDAL_CACHEMAX=CACHE_MB << 20), rasterio.open(path) as dataset:
             yield dataset
     except RasterioError as error:
-        raise unreadable(Path(path), error) from error
+        raise unreadable(Path(name), error) from error
 
 
 def local(path: Any) -> Path:
@@ -52,8 +54,11 @@ def local(path: Any) -> Path:
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    path: str
+    path: str  # as GDAL opens it
+    name: str
+    files: tuple[Path, ...]  # on disk
     own: Grid
+    block_rows: int  # that are decoded at once
     dtype: str
     nodata: float | None
     masked: bool  # by a mask band or an alpha band
@@ -71,9 +76,13 @@ class Source:
 
     @classmethod
     def open(cls, path: Any) -> "Source":
-        with opened(str(path)) as data:
+        return cls.of(Member(Path(path).parent, Path(path).name))
+
+    @classmethod
+    def of(cls, member: Member) -> "Source":
+        with opened(member.address, member.name) as data:
             if data.transform.is_identity or not data.count:
-                raise DataError(say("{name} is not georeferenced.", name=Path(path).name))
+                raise DataError(say("{name} is not georeferenced.", name=member.name))
             bands = tuple(
                 i
                 for i, colour in zip(data.indexes, data.colorinterp, strict=True)
@@ -82,8 +91,11 @@ class Source:
             masked = MaskFlags.per_dataset in data.mask_flag_enums[0]
             grid = Grid(data.crs or None, data.transform, data.width, data.height)
             return cls(
-                path=str(path),
+                path=member.address,
+                name=member.name,
+                files=(member.file,),
                 own=grid,
+                block_rows=data.block_shapes[0][0],
                 dtype=data.dtypes[0],
                 nodata=data.nodata,
                 masked=masked,
@@ -93,10 +105,6 @@ class Source:
                 bands=bands,
                 unit=data.units[0],
             )
-
-    @property
-    def name(self) -> str:
-        return Path(self.path).name
 
     def as_codes(self) -> "Source":
         """The same file, read so that whole numbers stay exact."""
@@ -126,7 +134,7 @@ class Source:
         bands = list(self.bands)
         if inner is None:
             return np.full((len(bands), window.height, window.width), np.nan, self.read_as)
-        with opened(self.path) as data:
+        with opened(self.path, self.name) as data:
             if self.resampling is None:
                 values = data.read(bands, window=Window.from_slices(*place(inner, self.extent)), masked=self.masked)
                 values = values.astype(self.read_as).filled(np.nan) if self.masked else values
@@ -201,3 +209,23 @@ class Source:
         native = self.onto(self.own)
         corners = [Window(x, y, 1, 1) for x in (0, self.own.width - 1) for y in (0, self.own.height - 1)]
         return any(not native.read(corner).any() for corner in corners)
+
+
+def sources_at(given: Any, leave_out: re.Pattern[str] | None = None) -> list[Source]:
+    """A raster, or those in a folder or an archive. A folder with none may be a raster itself, as an Esri grid is."""
+    path = local(given)
+    if not is_package(path):
+        return [Source.open(path)]
+    found = [each for each in members(path) if each.inner.suffix.lower() in RASTER_FILES]
+    found = [each for each in found if not (leave_out and leave_out.search(each.name))]
+    if not (found or path.is_dir()):
+        raise DataError(say("{name} holds no raster.", name=path.name))
+    return [Source.of(each) for each in found] or [Source.open(path)]
+
+
+def one_source(given: Any) -> Source:
+    first, *others = sources_at(given)
+    if others:
+        message = "{name} holds several files ({files}). Unpack it, and give the one that is meant."
+        raise DataError(say(message, name=Path(given).name, files=listed(each.name for each in (first, *others))))
+    return first

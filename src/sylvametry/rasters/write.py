@@ -12,6 +12,7 @@ import rasterio
 from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
+from . import virtual
 from .grid import Grid
 from .source import CACHE_MB
 
@@ -62,7 +63,7 @@ def geotiff(path: Path, grid: Grid, dtype: str, descriptions: Sequence[str]) -> 
         "blockysize": TILE,
         "compress": "deflate",  # which every GIS reads
         "zlevel": 1,
-        "predictor": 3 if dtype == "float32" else 1,
+        "predictor": 2 if dtype == "float32" else 1,  # 3 would make the file a tenth smaller, but is slower
         "interleave": "band",
         "bigtiff": "if_safer",
     }
@@ -112,20 +113,10 @@ def write_index(
     path: Path, grid: Grid, dtype: str, descriptions: Sequence[str], tiles: list[tuple[str, Window]]
 ) -> None:
     """A GDAL virtual raster over tiles, which are named relative to it."""
-    root = ElementTree.Element("VRTDataset", rasterXSize=str(grid.width), rasterYSize=str(grid.height))
-    ElementTree.SubElement(root, "SRS").text = grid.crs.to_wkt() if grid.crs else ""
-    ElementTree.SubElement(root, "GeoTransform").text = ", ".join(map(repr, grid.transform.to_gdal()))
+    root = virtual.dataset(grid)
     for number, description in enumerate(descriptions, 1):
-        band = ElementTree.SubElement(
-            root, "VRTRasterBand", dataType="Byte" if dtype == "uint8" else "Float32", band=str(number)
-        )
+        band = virtual.add_band(root, dtype, NODATA[dtype])
         ElementTree.SubElement(band, "Description").text = description
-        ElementTree.SubElement(band, "NoDataValue").text = str(NODATA[dtype])
         for name, window in tiles:
-            source = ElementTree.SubElement(band, "SimpleSource")
-            size = {"xSize": str(window.width), "ySize": str(window.height)}
-            ElementTree.SubElement(source, "SourceFilename", relativeToVRT="1").text = name
-            ElementTree.SubElement(source, "SourceBand").text = str(number)
-            ElementTree.SubElement(source, "SrcRect", size, xOff="0", yOff="0")
-            ElementTree.SubElement(source, "DstRect", size, xOff=str(window.col_off), yOff=str(window.row_off))
+            virtual.add_file(band, name, number, window, is_relative=True)
     ElementTree.ElementTree(root).write(path, encoding="utf-8")

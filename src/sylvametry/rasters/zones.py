@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from rasterio.windows import Window
 
-from ..tables.files import is_vector
+from ..tables.layers import is_vector
 from ..tables.table import Table
 from ..tables.words import key
 from ..text import DataError, Text, listed, say
 from .areas import Areas, Cells, Layer, Polygons, overlapping
 from .grid import Grid, cut, overlap
-from .source import Source, local
+from .source import local, one_source
 
 MOST_ZONES = 1_000_000
 LARGEST_CODE = 2**53  # Beyond it, whole numbers are not held exactly.
@@ -50,7 +50,7 @@ def open_zones(given: Any, layer: str | None, field: str | None, grid: Grid, rem
 
 
 def _coded_cells(path: Path, grid: Grid) -> Cells:
-    source = Source.open(path).as_codes().onto(grid, classes=True)
+    source = one_source(path).as_codes().onto(grid, classes=True)
     values = np.zeros(0, source.read_as)
     on_grid = source.extent and overlap(source.extent, grid.whole)
     for window in cut(on_grid or Window(0, 0, 0, 0), *SCAN_WINDOW):

@@ -1,7 +1,7 @@
 """The parts that a report is made of."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -43,6 +43,16 @@ class Summary:
 class Section:
     title: Text
     blocks: list[Any]  # sentences, and the classes below
+
+    def of(self, target: str) -> "Section":
+        """The same, where a report has one for each target: its title and its figures' names say which."""
+        blocks = [
+            replace(block, charts={f"{name}_{target}": chart for name, chart in block.charts.items()})
+            if isinstance(block, Figures)
+            else block
+            for block in self.blocks
+        ]
+        return Section(say("{name}: {text}", name=target, text=self.title), blocks)
 
 
 @dataclass

@@ -42,8 +42,6 @@ HEADINGS = {
     "area_ha": say("Mapped (ha)"),
     "fitness": say("Fitness"),
     "generations": say("Generations"),
-    "map_mean": say("Map mean"),
-    "map_total": say("Map sum"),
     "mean_standard_error": say("± standard error"),
     "outside_applicability_ha": say("Unlike any plot (ha)"),
     "seconds": say("Seconds"),

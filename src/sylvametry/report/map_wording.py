@@ -1,7 +1,11 @@
 """A map's totals in words."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from ..mapping.estimates import ENOUGH_CLUSTERS, MAP_ALONE, SMALL_AREA
+from ..mapping.student import TOLERANCE
 from ..mapping.totals import Mapped, Totals
 from ..rasters.write import DIGITS
 from ..text import Text, listed, say
@@ -13,16 +17,33 @@ BIASED = 3  # standard errors between the map's sum and the estimate
 def summary(mapped: Mapped) -> Summary:
     """What is said of the area is said once, however many outputs there are."""
     first = mapped.outputs[0]
-    answer = []
-    warnings = []
-    for totals in mapped.outputs:
-        answer += _estimate(totals) if np.isfinite(totals.whole.total) else _map_alone(totals)
-        warnings += _bias(totals)
-    answer += _unmapped(first)
-    for totals in mapped.outputs:
-        answer += _with_unmapped(totals)
-    answer += [*_unchecked_zones(first), _extrapolated(first)]
-    return Summary(answer=answer, warnings=[*warnings, *_odd_cells(mapped)])
+
+    def of_each(sentences: Callable[[Totals], list[Text]]) -> list[Text]:
+        if len(mapped.outputs) == 1:
+            return sentences(first)
+        return [say("{name}: {text}", name=each.name, text=text) for each in mapped.outputs for text in sentences(each)]
+
+    answer = of_each(_answer)
+    if np.isfinite(first.whole["mean"]):
+        message = (
+            "The estimate holds only if the plots are a probability sample of this area, and it covers the "
+            "mapped area only."
+        )
+        answer.append(say(message))
+    answer += [*_unmapped(first), *of_each(_with_unmapped), *_small_zones(first), _extrapolated(first)]
+    warnings = [*of_each(_bias), *of_each(_unfaithful), *_odd_cells(mapped)]
+    return Summary(answer=[*answer, *of_each(_student)], warnings=warnings)
+
+
+def _answer(totals: Totals) -> list[Text]:
+    """A map with no skill does not lead."""
+    has_estimate = np.isfinite(totals.whole["mean"])
+    if totals.has_skill:
+        return [*_estimate(totals), _plots_alone(totals), *_worth(totals)] if has_estimate else _map_alone(totals)
+    useless = say(
+        "The imagery predicts the plots no better than their mean, so the map does not show where there is more."
+    )
+    return [_plots_alone(totals), useless, _estimate(totals)[0]] if has_estimate else [useless, *_map_alone(totals)]
 
 
 def _figure(value: float) -> str:
@@ -33,35 +54,82 @@ def _unit(totals: Totals) -> str:
     return f" {totals.unit}".rstrip()
 
 
+def _map_unit(totals: Totals) -> str:
+    return f" {totals.map_unit}".rstrip()
+
+
 def _estimate(totals: Totals) -> list[Text]:
     whole = totals.whole
+    values = {
+        "area": _figure(whole.area_ha),
+        "mean": _figure(whole["mean"]),
+        "mean_error": f"{whole.mean_standard_error:.3g}",
+        "map_unit": _map_unit(totals),
+        "lower": _figure(whole.lower),
+        "upper": _figure(whole.upper),
+        "plots": whole.plots,
+    }
+    if np.isnan(whole.total):
+        message = (
+            "The mean over {area} ha is {mean} ± {mean_error}{map_unit} (model-assisted estimate and its standard "
+            "error, from {plots:,} plots; 95% interval: {lower} to {upper})."
+        )
+        return [say(message, **values)]
+    values |= {"total": _figure(whole.total), "error": _figure(whole.standard_error), "unit": _unit(totals)}
     total = say(
-        "The total over {area} ha is {total} ± {error}{unit} (model-assisted estimate and its standard error).",
+        "The total over {area} ha is {total} ± {error}{unit} (model-assisted estimate and its standard error; 95% "
+        "interval: {lower} to {upper}).",
+        **values,
+    )
+    message = (
+        "That is a mean of {mean} ± {mean_error}{map_unit}, from {plots:,} plots. The map itself sums to {sum}{unit}."
+    )
+    return [total, say(message, sum=_figure(whole.map_total), **values)]
+
+
+def _plots_alone(totals: Totals) -> Text:
+    whole = totals.whole
+    if np.isnan(whole.total):
+        mean, error = totals.plots_only
+        message = "The plots alone give a mean of {mean} ± {error:.3g}{unit}."
+        return say(message, mean=_figure(mean), error=error, unit=_map_unit(totals))
+    return say(
+        "The plots alone give {total} ± {error}{unit} on {area} ha.",
+        total=_figure(whole.plots_only_total),
+        error=_figure(whole.plots_only_standard_error),
+        unit=_unit(totals),
         area=_figure(whole.area_ha),
-        total=_figure(whole.total),
-        error=_figure(whole.standard_error),
-        unit=_unit(totals),
     )
-    mean = say(
-        "That is a mean {name} of {mean} ± {error:.3g}, from {plots:,} plots. The map itself sums to {total}{unit}.",
-        name=totals.name,
-        mean=_figure(whole["mean"]),
-        error=whole.mean_standard_error,
-        plots=whole.plots,
-        total=_figure(whole.map_total),
-        unit=_unit(totals),
+
+
+def _worth(totals: Totals) -> list[Text]:
+    worth = totals.whole.imagery_worth_plots
+    if worth > 0:
+        return [say("The imagery was worth as much as {count:,.0f} more plots.", count=worth)]
+    return [say("The imagery did not make the estimate more precise.")] if worth <= 0 else []
+
+
+def _student(totals: Totals) -> list[Text]:
+    message = (
+        "A quick stand-in for the blend was mapped. Its pixels typically differ from the blend's by {departure:.2g}, "
+        "which takes the held-out RMSE from {rmse:.4g} to {mapped:.4g} at most."
     )
-    condition = say(
-        "The estimate holds only if the plots are a probability sample of this area, and it covers the "
-        "mapped area only."
-    )
-    return [total, mean, condition]
+    if not totals.departure:
+        return []
+    return [say(message, departure=totals.departure, rmse=totals.rmse, mapped=totals.mapped_rmse)]
+
+
+def _unfaithful(totals: Totals) -> list[Text]:
+    message = "The stand-in may add {cost:.1%} to the error. For the blend itself, pass {@exact}."
+    cost = totals.mapped_rmse / totals.rmse - 1 if totals.departure else 0
+    return [say(message, cost=cost)] if cost > TOLERANCE else []
 
 
 def _map_alone(totals: Totals) -> list[Text]:
     whole = totals.whole
-    message = "Over {area} mapped ha, the mean {name} is {mean}."
-    lines = [say(message, area=_figure(whole.area_ha), name=totals.name, mean=_figure(whole.map_mean))]
+    message = "Over {area} mapped ha, the mean {name} is {mean}{unit}."
+    mean = _figure(whole.map_mean)
+    lines = [say(message, area=_figure(whole.area_ha), name=totals.name, mean=mean, unit=_map_unit(totals))]
     if np.isfinite(whole.map_total):
         why = say("under two plots lie in the mapped area") if totals.has_plots else say("no plots check this imagery")
         message = "The map sums to {total}{unit}. It has no standard error, as {why}."
@@ -90,14 +158,19 @@ def _with_unmapped(totals: Totals) -> list[Text]:
     return [everything]
 
 
-def _unchecked_zones(totals: Totals) -> list[Text]:
+def _small_zones(totals: Totals) -> list[Text]:
     table = totals.table
-    unchecked = table.zone[table["mean"].notna() & table.mean_standard_error.isna()]
+    if (unchecked := table.estimator == MAP_ALONE).any():
+        message = (
+            "With so few plots, these zones have the map's figure, corrected as the whole is, and no error: {names}."
+        )
+        return [say(message, names=listed(table.zone[unchecked]))]
+    small = table.estimator == SMALL_AREA
     message = (
-        "Zones with under two plots or clusters have the map's figure, corrected as the whole is, and no "
-        "standard error: {names}."
+        "Zones with under {enough} plots or clusters borrow strength from the others, so their figures rest on a "
+        "model: {count:,} of {zones:,}."
     )
-    return [say(message, names=listed(unchecked))] if len(unchecked) else []
+    return [say(message, enough=ENOUGH_CLUSTERS, count=int(small.sum()), zones=len(table) - 1)] if small.any() else []
 
 
 def _extrapolated(totals: Totals) -> Text:

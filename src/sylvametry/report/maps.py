@@ -1,15 +1,18 @@
 """A map and its totals, as sections of a report."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from rasterio.windows import Window
 
 from ..mapping.draw import Preview
-from ..mapping.totals import Mapped
-from ..text import say
-from .blocks import Figures, Listing, Section
-from .charts import AMBER, INK, Chart
+from ..mapping.estimates import ASSISTED, MAP_ALONE, SMALL_AREA
+from ..mapping.totals import Mapped, Totals
+from ..rasters.outlines import border_lines
+from ..text import Text, say
+from .blocks import Figures, Listing, Section, labelled
+from .charts import AMBER, INK, Chart, Translate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,8 +24,9 @@ TOTALS_METHOD = [
         "Its standard error is taken over clusters within strata, and leaves out any error in the area itself."
     ),
     say(
-        "Each zone is estimated from its own plots, and then takes a share of the small difference from the whole, so "
-        "that the zones add up."
+        "A zone with ten plots or clusters is estimated in the same way from its own. A smaller one gets a unit-level "
+        "EBLUP (Battese, Harter and Fuller 1988) on the held-out predictions, averaged over the likely variances "
+        "between zones. The small zones first, and then all, share the difference from the whole, so that they add up."
     ),
 ]
 APPLICABILITY_METHOD = say(
@@ -33,22 +37,111 @@ COLOUR_SPAN = (0.01, 0.99)  # quantiles, so that a few extreme pixels do not was
 PALE_GREEN = "#dbe8df"
 MOST_PLOTS_DRAWN = 3000
 MOST_ZONES_LISTED = 60
+MOST_POINTS_AS_LINES = 5000  # Outlines with more are kept as a picture, which keeps the report small.
+BAR_SHARE = 0.3  # of the map's width: the longest that its scale bar may be
+ESTIMATORS = {ASSISTED: say("own plots"), SMALL_AREA: say("borrowed"), MAP_ALONE: say("map alone"), "": ""}
 
 
-def sections(mapped: Mapped, plots: np.ndarray | None = None) -> list[Section]:
-    """`plots` are the x and the y of the plots to mark."""
-    preview = mapped.preview
-    charts = {"map" if len(preview.outputs) == 1 else f"map_{name}": _map(preview, name) for name in preview.outputs}
-    charts["applicability"] = _applicability(preview, plots)
-    totals = mapped.totals.dropna(axis=1, how="all")
+def around(mapped: Mapped, others: list[Section], plots: np.ndarray | None = None) -> list[Section]:
+    """A report's sections: the maps and totals, then the `others`. A map with no skill comes after them all.
+
+    `plots` are the x and the y of the plots to mark.
+    """
+    ground = _Ground.of(mapped)
+
+    def charts(has_skill: bool) -> dict[str, Chart]:
+        own = [each for each in mapped.outputs if each.has_skill == has_skill]
+        return {"map" if len(mapped.outputs) == 1 else f"map_{each.name}": _map(ground, each) for each in own}
+
+    useful = charts(has_skill=True)
+    useless = charts(has_skill=False)
+    (useful or useless)["applicability"] = _applicability(ground, plots)
+    tables = [table for each in mapped.outputs for table in _tables(each, is_named=len(mapped.outputs) > 1)]
     return [
-        Section(say("Map"), [Figures(charts, wide=True)]),
-        Section(say("Totals"), [Listing(totals, most=MOST_ZONES_LISTED * len(mapped.outputs))]),
+        Section(say("Map"), [Figures(useful, wide=True)] if useful else []),
+        Section(say("Totals"), tables),
+        *others,
+        Section(say("The map, which has no skill"), [Figures(useless, wide=True)] if useless else []),
     ]
 
 
-def _map(preview: Preview, name: str) -> Chart:
-    values = preview.outputs[name]
+def _tables(totals: Totals, is_named: bool) -> list[Listing]:
+    """The estimates, if there are any, and then the map's own figures."""
+    table = totals.table.assign(estimator=totals.table.estimator.map(ESTIMATORS.get))
+    table["zone"] = [say("All"), *table.zone[1:]]
+    headings = {
+        "mean": labelled(say("Mean"), totals.map_unit),
+        "total": labelled(say("Total"), totals.unit),
+        "standard_error": say("± its standard error"),
+        "lower": say("95% from"),
+        "upper": say("to"),
+        "estimator": say("Estimated by"),
+        "map_mean": labelled(say("Map mean"), totals.map_unit),
+        "map_total": labelled(say("Map sum"), totals.unit),
+    }
+
+    def listing(columns: list[str], title: Text) -> Listing:
+        shown = table[["zone", "area_ha", *columns]].dropna(axis=1, how="all").rename(columns=headings)
+        caption = say("{name}: {text}", name=totals.name, text=title) if is_named else title
+        return Listing(shown, most=MOST_ZONES_LISTED, caption=caption)
+
+    own = listing(["unmapped_ha", "outside_applicability_ha", "map_mean", "map_total"], say("The map's own figures"))
+    if np.isnan(totals.whole["mean"]):
+        return [own]
+    estimates = ["plots", "mean", "mean_standard_error", "total", "standard_error", "lower", "upper", "estimator"]
+    return [listing(estimates, say("Estimates")), own]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Ground:
+    """What every picture of the area shares."""
+
+    preview: Preview
+    borders: np.ndarray | None  # of the zones, as x and y
+    metres: np.ndarray  # in one unit of x, and of y, at the middle
+
+    @classmethod
+    def of(cls, mapped: Mapped) -> "_Ground":
+        preview = mapped.preview
+        left, right, bottom, top = preview.edges
+        grid = mapped.grid
+        _, row = grid.pixels((left + right) / 2, (bottom + top) / 2)
+        steps = np.hypot(*np.reshape(grid.transform[:6], (2, 3))[:, :2])
+        cell = abs(right - left) / preview.applicable.shape[1]
+        return cls(
+            preview=preview,
+            borders=None if mapped.zone_shapes is None else border_lines(mapped.zone_shapes, cell / 4),
+            metres=grid.cell_sizes(Window(0, int(row), 1, 1))[0] / steps,
+        )
+
+    def picture(self, ax: "Axes", cells: np.ndarray, **style: Any) -> Any:
+        ax.locator_params(nbins=3)
+        ax.tick_params(labelsize=7.5)
+        ax.tick_params("y", labelrotation=90)
+        left, right, bottom, top = self.preview.edges
+        across, up = self.metres
+        image = ax.imshow(cells, extent=(left, right, bottom, top), aspect=up / across, interpolation="none", **style)
+        if self.borders is not None:
+            is_dense = self.borders.shape[1] > MOST_POINTS_AS_LINES
+            width = 0.25 if is_dense else 0.6
+            ax.plot(*self.borders, color=INK, linewidth=width, rasterized=is_dense, scalex=False, scaley=False)
+        self._scale_bar(ax, abs(right - left) * across)
+        return image
+
+    def _scale_bar(self, ax: "Axes", map_metres: float) -> None:
+        """Under the map, where it hides nothing. Its length is 1, 2 or 5 times a power of ten."""
+        from matplotlib.transforms import offset_copy
+
+        lengths = np.array([1, 2, 5]) * 10 ** np.floor(np.log10(BAR_SHARE * map_metres))
+        metres = lengths[lengths <= BAR_SHARE * map_metres].max()
+        below = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-26, units="points")
+        ax.plot([0, metres / map_metres], [0, 0], "|-", color=INK, linewidth=1.5, transform=below, clip_on=False)
+        words = f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"
+        ax.text(metres / map_metres + 0.02, 0, words, transform=below, va="center", color=INK)
+
+
+def _map(ground: _Ground, totals: Totals) -> Chart:
+    values = ground.preview.outputs[totals.name]
     low, high = np.quantile(values.compressed(), COLOUR_SPAN) if values.count() else (0, 1)
     colours = "YlGn"
     if low < 0:  # A change: losses and gains part at zero.
@@ -56,18 +149,19 @@ def _map(preview: Preview, name: str) -> Chart:
         high = max(-low, high)
         low = -high
 
-    def paint(ax: "Axes", translate: Callable[[Any], str]) -> None:
-        image = _picture(ax, values, preview, cmap=colours, vmin=low, vmax=high)
-        ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0.1, 0.035, 0.8)))
+    def paint(ax: "Axes", translate: Translate) -> None:
+        image = ground.picture(ax, values, cmap=colours, vmin=low, vmax=high)
+        bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0.1, 0.035, 0.75)))
+        bar.ax.set_title(totals.map_unit, loc="left", fontsize=9)
 
-    return _frame(name).add(paint)
+    return _frame(totals.name).add(paint)
 
 
-def _applicability(preview: Preview, plots: np.ndarray | None) -> Chart:
-    def paint(ax: "Axes", translate: Callable[[Any], str]) -> None:
+def _applicability(ground: _Ground, plots: np.ndarray | None) -> Chart:
+    def paint(ax: "Axes", translate: Translate) -> None:
         from matplotlib.colors import ListedColormap
 
-        _picture(ax, preview.applicable, preview, cmap=ListedColormap([AMBER, PALE_GREEN]), vmin=0, vmax=1)
+        ground.picture(ax, ground.preview.applicable, cmap=ListedColormap([AMBER, PALE_GREEN]), vmin=0, vmax=1)
         if plots is not None:
             ax.plot(*plots[:, :MOST_PLOTS_DRAWN], ".", color=INK, markersize=2, scalex=False, scaley=False)
 
@@ -75,12 +169,4 @@ def _applicability(preview: Preview, plots: np.ndarray | None) -> Chart:
 
 
 def _frame(title: str) -> Chart:
-    return Chart(title, margins={"left": 0.35, "right": 0.7, "bottom": 0.3}, height=4.2)
-
-
-def _picture(ax: "Axes", cells: np.ndarray, preview: Preview, **style: Any) -> Any:
-    ax.locator_params(nbins=3)
-    ax.tick_params(labelsize=7.5)
-    ax.tick_params("y", labelrotation=90)
-    left, right, bottom, top = preview.edges
-    return ax.imshow(cells, extent=(left, right, bottom, top), interpolation="none", **style)
+    return Chart(title, margins={"left": 0.35, "right": 0.7, "bottom": 0.5}, height=4.4)

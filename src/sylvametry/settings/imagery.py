@@ -14,11 +14,14 @@ RASTERS = ("scene", "dem", "raster", "mask", "zones")
 @dataclass(frozen=True, kw_only=True)
 class Imagery(Settings):
     scene: Files = setting(
-        say("Landsat scene (tar, or all its files) or band stack"),
-        "A Landsat folder or tar, or a stack of bands. Give several to mosaic; the first clear pixel wins.",
+        say("Landsat or Sentinel-2 scene, or band stack"),
+        "A Landsat or Sentinel-2 folder, tar or zip, or a stack of bands. Give several to mosaic; the first clear "
+        "pixel wins.",
     )
-    dem: File = setting(
-        say("Elevation model (DEM)"), "Elevations, in any coordinate system. Gives elevation, slope and aspect."
+    dem: Files = setting(
+        say("Elevation model (DEM), or its tiles"),
+        "Elevations, in any coordinate system: a file, several tiles, or their folder or zip. Gives elevation, slope "
+        "and aspect.",
     )
     raster: Annotated[AnyPath | Sequence[AnyPath] | Mapping[str, AnyPath] | None, Kind.FILES] = setting(
         say("Other rasters"), "Any other layer, as FILE or NAME=FILE. There may be several."
@@ -62,9 +65,14 @@ class Imagery(Settings):
     intervals: bool = setting(
         say("Add each pixel's interval"), "Add each pixel's 90% interval as bands 2 and 3.", default=False
     )
+    exact: bool = setting(
+        say("Work out the whole blend for each pixel"),
+        "Work out the whole blend for each pixel of a large map, and not a quick stand-in. That is far slower.",
+        default=False,
+    )
 
     def paths(self, name: str) -> list[str]:
-        """The files of `scene` or `raster`, as the command line gives them."""
+        """The files of `scene`, `dem` or `raster`, as the command line gives them."""
         given = getattr(self, name) or []
         if isinstance(given, Mapping):
             return [f"{layer}={path}" for layer, path in given.items()]

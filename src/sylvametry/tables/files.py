@@ -19,11 +19,11 @@ import pandas as pd
 from ..text import DataError, Setting, Text, listed, say
 from . import limits
 from .encoding import decoded, detected, encoding_remarks
-from .layers import choose_layer
+from .layers import choose_layer, is_vector, layer_files, vector_address
 from .layout import find_header
+from .packages import unreadable
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"}
-VECTORS = {".dbf", ".shp", ".gpkg", ".geojson", ".fgb", ".kml", ".json"}
 SEPARATORS = ",;\t|， "
 SAMPLE_ROWS = 200  # in which the header and the separator are sought
 SAMPLE_BYTES = 2_000_000
@@ -58,13 +58,14 @@ def read_grid(path: Path, relevance: Relevance, is_other: HeaderTest, encoding: 
         raise DataError(say("There is no file at {path}.", path=str(path)))
     limits.within(path.stat().st_size, limits.FILE_BYTES, say("bytes in the file"))
     suffix = path.suffix.lower()
-    if suffix not in WORKBOOKS | VECTORS:
+    has_attributes = suffix == ".dbf" or is_vector(path)
+    if suffix not in WORKBOOKS and not has_attributes:
         refuse_setting("sheet", sheet)
     if suffix in WORKBOOKS | {".parquet"}:
         refuse_setting("encoding", encoding)
     if suffix in WORKBOOKS:
         return _workbook(path, relevance, is_other, sheet)
-    if suffix in VECTORS:
+    if has_attributes:
         return _vector(path, encoding, sheet)
     if suffix == ".parquet":
         return _parquet(path)
@@ -106,17 +107,6 @@ def _typed_file_grid(frame: pd.DataFrame) -> Grid:
 def _spreadsheet_lines(header_row: int, rows: int) -> np.ndarray:
     """The numbers of the rows below a header, as a spreadsheet counts them from 1."""
     return header_row + 2 + np.arange(rows)
-
-
-def is_vector(path: object) -> bool:
-    return isinstance(path, str | Path) and Path(path).suffix.lower() in VECTORS - {".dbf"}
-
-
-def unreadable(path: Path, error: Exception) -> DataError:
-    reason = str(error.__cause__ or error).strip()[:300]
-    return DataError(
-        say("{name} cannot be read; it may be damaged or cut short ({reason}).", name=path.name, reason=reason)
-    )
 
 
 def _gunzipped(path: Path) -> bytes:
@@ -271,13 +261,15 @@ def _vector(path: Path, encoding: str | None, layer: str | None) -> Grid:
     remarks = []
     try:
         layer = choose_layer(path, layer, "sheet")
-        limits.within(pyogrio.read_info(path, layer=layer)["features"], limits.ROWS, say("rows"))
+        address = vector_address(path)
+        limits.within(pyogrio.read_info(address, layer=layer)["features"], limits.ROWS, say("rows"))
         # Without a .cpg file, many dBase files do not say how they are encoded, or say so wrongly.
-        if path.suffix.lower() in (".dbf", ".shp") and not path.with_suffix(".cpg").exists():
-            text = _dbase_text(path)
+        files = layer_files(path, layer) if path.suffix.lower() in (".dbf", ".shp", ".zip") else {}
+        if ".dbf" in files and ".cpg" not in files:
+            text = _dbase_text(files[".dbf"].read(limits.FILE_BYTES))
             encoding = encoding or detected(text)
             remarks = encoding_remarks(decoded(text, encoding), encoding)
-        meta, _, _, columns = pyogrio.raw.read(path, layer=layer, read_geometry=False, encoding=encoding)
+        meta, _, _, columns = pyogrio.raw.read(address, layer=layer, read_geometry=False, encoding=encoding)
     except (DataSourceError, DataLayerError, UnicodeError) as error:
         raise unreadable(path, error) from error
     grid = _typed_file_grid(pd.DataFrame(dict(zip(meta["fields"], columns, strict=True))))
@@ -285,10 +277,8 @@ def _vector(path: Path, encoding: str | None, layer: str | None) -> Grid:
     return grid
 
 
-def _dbase_text(path: Path) -> bytes:
-    """All the text of a dBase file, or of the one beside a shapefile: its field names and its records."""
-    files = [each for each in (path.with_suffix(".dbf"), path.with_suffix(".DBF")) if each.exists()]
-    data = files[0].read_bytes() if files else b""
+def _dbase_text(data: bytes) -> bytes:
+    """All the text of a dBase file: its field names and its records."""
     # Bytes 8 and 9 say where the records start. Before them, each field has 32 bytes, the first 11 its name.
     start = int.from_bytes(data[8:10], "little")
     names = [data[place : place + 11].split(b"\0")[0] for place in range(32, start - 1, 32)]

@@ -21,6 +21,11 @@ def per_area(unit: str) -> str:
     return f"/{unit}" if f"/{unit}" in UNITS else unit
 
 
+def symbol(unit: str) -> str:
+    """As it is printed, such as m³/ha."""
+    return unit.replace("3", "³").replace("2", "²")
+
+
 def quantity(unit: str) -> str:
     return UNITS[unit]["of"]
 

@@ -48,7 +48,11 @@ class TableModel(Model, tag="TableModel"):
         if self.domain is None:
             return super().predictor()
         return Predictor(
-            inputs=self.inputs, outputs=self.outcomes, domain=self.domain, plot_hectares=self.plot_hectares
+            inputs=self.inputs,
+            outputs=self.outcomes,
+            domain=self.domain,
+            is_blend=self.method == "auto",
+            plot_hectares=self.plot_hectares,
         )
 
     def trace(self, program: Program, plot: str | None) -> Self:

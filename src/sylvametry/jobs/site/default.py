@@ -80,7 +80,7 @@ def fit_among(read: SiteStudy, settings: SiteSettings, more: Mapping[str, Candid
     return SiteResult(
         model=model,
         rows=rows,
-        assessment=assess([comparison], study.fold_plan, _shares_within(comparison, model.unit)),
+        assessment=assess([comparison], study.fold_plan, [_shares_within(comparison, model.unit)]),
         cautions=study.cautions,
         sources=paths(settings.base_ages),
         importance=explained.importance,

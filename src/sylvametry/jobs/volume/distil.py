@@ -4,9 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from ...learners.coding import NUMBER, Coded, Coding
+from ...learners.coding import Coded, Coding
 from ...learners.forms import Form
-from ...learners.network import NetworkRegressor
+from ...learners.mimic import mimic_network, scattered_around
+from ...mapping.student import TOLERANCE
 from ...modelling.compare import Comparison, Fits, held_out
 from ...modelling.problem import Problem
 from ...text import say
@@ -16,8 +17,7 @@ from .settings import FULL_BLEND
 HIDDEN_SIZES = (11, 23)  # With the linear path, each fills whole groups of four units in the mapping kernel.
 MOST_WEIGHTS = 900  # Levenberg-Marquardt's cost grows with their cube.
 TRAINING_POINTS = 3000  # up to a third of them plots, and up to half real pixels
-JITTER = 0.3  # of the difference between two plots
-TOLERANCE = 0.01  # of held-out RMSE
+EPOCHS = 25
 
 
 def distil(comparison: Comparison, pixels: np.ndarray) -> Comparison:
@@ -41,18 +41,8 @@ def _student(problem: Problem, teachers: Fits, pixels: np.ndarray, hidden: int, 
     points = _training_points(problem, X, pixels)
     coding = Coding.standard(X, problem.kinds)
     Z = coding.apply(points)
-    weights_per_unit = Z.shape[1] + 2
-    # The teacher's values have no noise, so no rows are kept back to stop the training.
-    network = NetworkRegressor(
-        int(np.clip(MOST_WEIGHTS // weights_per_unit, 2, hidden)),
-        skip=True,
-        max_epochs=25,
-        tol=0.01,
-        decay=0.003,
-        validation_fraction=0,
-        random_state=problem.seed % 2**32,
-    )
-    return Coded(coding, network.fit(Z, teachers[fold].predict(points)).network_)
+    affordable = int(np.clip(MOST_WEIGHTS // (Z.shape[1] + 2), 2, hidden))
+    return Coded(coding, mimic_network(Z, teachers[fold].predict(points), affordable, EPOCHS, problem.seed))
 
 
 def _training_points(problem: Problem, X: np.ndarray, pixels: np.ndarray) -> np.ndarray:
@@ -60,9 +50,4 @@ def _training_points(problem: Problem, X: np.ndarray, pixels: np.ndarray) -> np.
     rng = np.random.default_rng(problem.seed)
     plots = X[rng.permutation(len(X))[: TRAINING_POINTS // 3]]
     real = pixels[: TRAINING_POINTS // 2]
-    origin, first, second = X[rng.integers(len(X), size=(3, TRAINING_POINTS - len(plots) - len(real)))]
-    # A step along the difference of two plots keeps the inputs' correlations.
-    numbers = origin + JITTER * (first - second)
-    classes = np.where(rng.random(origin.shape) < 0.5, origin, first)
-    scattered = np.where(np.array(problem.kinds) == NUMBER, numbers, classes)
-    return np.vstack([plots, real, scattered])
+    return np.vstack([plots, real, scattered_around(X, problem.kinds, TRAINING_POINTS - len(plots) - len(real), rng)])

@@ -3,7 +3,7 @@
 from ...fieldbook.book import Fieldbook
 from ...fieldbook.vocabulary import roles
 from ...settings.declaration import refuse_unless
-from ...text import Setting
+from ...text import DataError, Setting, say
 from ..common.choose_columns import named_columns
 from . import paper
 from .deliver import deliver
@@ -17,6 +17,8 @@ def wanted(settings: VolumeSettings) -> list[str]:
 
 
 def understand(book: Fieldbook, settings: VolumeSettings) -> Plots:
+    if settings.method == "paper" and len(book.named(settings.target, "target")) > 1:
+        raise DataError(say("The paper's comparison of starts takes one {@target} at a time."))
     if settings.method in PAPER_MODELS:
         return read_plots(book, settings, paper.FOLDS)
     refuse_unless(False, settings, ["generations", "fitness"], Setting("method", "paper"))

@@ -57,7 +57,7 @@ def fit(plots: Plots, settings: VolumeSettings) -> VolumeResult:
     result = deliver(plots, settings, networks)
     if settings.method != "paper":
         return result
-    problem = plots.problem
+    (problem,) = plots.problems
     tables, contests = zip(*(_compare_starts(problem, recipe, counts, fitness) for fitness in kinds), strict=True)
     return replace(
         result,

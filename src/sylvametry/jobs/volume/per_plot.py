@@ -14,8 +14,18 @@ SMALL_VOLUME = 20  # A typical volume under this is as likely to be per plot as 
 SAME_AREA = 0.01  # of their mean: the most by which the plots' areas may differ, as rounding makes them
 
 
-def plot_hectares(book: Fieldbook, settings: VolumeSettings, target: str) -> float | None:
-    """The plots' area if the target is per plot; None if it is per unit of area, or is no amount at all."""
+def plot_hectares(book: Fieldbook, settings: VolumeSettings, targets: list[str]) -> float | None:
+    """The plots' area if the targets are per plot; None if they are per unit of area, or are no amounts at all."""
+    per_plot = [target for target in targets if settings.per != "ha" and book.units[target] in PER_PLOT]
+    others = [target for target in targets if book.units[target] not in (None, *PER_PLOT)]
+    if per_plot and others:
+        message = "{first!r} is per plot and {second!r} is not. Give both per hectare, or map them in two runs."
+        raise DataError(say(message, first=per_plot[0], second=others[0]))
+    (hectares,) = {_of_target(book, settings, target) for target in targets}
+    return hectares
+
+
+def _of_target(book: Fieldbook, settings: VolumeSettings, target: str) -> float | None:
     unit = book.units[target]
     per = settings.per
     if per == "ha" and unit not in DENSITIES:

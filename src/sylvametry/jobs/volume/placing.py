@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from rasterio.windows import Window
 
 from ...fieldbook.book import Fieldbook, open_fieldbook
 from ...fieldbook.keys import Key, categorical
@@ -15,15 +16,17 @@ from ...mapping.binding import DEM_UNITS
 from ...mapping.region import Region
 from ...modelling.inputs import Input, read_inputs
 from ...rasters.areas import Areas
-from ...rasters.grid import parse_crs
+from ...rasters.grid import M2_PER_HA, Grid, parse_crs
 from ...rasters.plots import Coordinates, Located, whole_pixels
 from ...rasters.predictors import Predictors, layer_names
 from ...settings.declaration import Names
-from ...tables.files import is_vector
+from ...tables.layers import is_vector
 from ...tables.words import key, split_names
 from ...text import DataError, listed, one_of, say
 from .per_plot import plot_hectares
 from .settings import VolumeSettings
+
+USUAL_PLOT_HECTARES = 0.04  # taken where no size is given. It matters only for zones of a few hectares.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +36,7 @@ class Placed:
     region: Region
     inputs: list[str]  # the layers to predict from
     plot_hectares: float | None  # where the target is per plot
+    ground_hectares: float  # that a plot's value is of
     plot: Key
     occasion: Occasion
     centres: np.ndarray  # each row's column and row on the grid, with fractions
@@ -54,23 +58,23 @@ class Placed:
         return read_inputs(inputs, book)
 
 
-def place_plots(book: Fieldbook, settings: VolumeSettings, target: str, values: np.ndarray) -> Placed:
-    """`values` are the target's, with NaN for any that it cannot have."""
-    hectares = plot_hectares(book, settings, target)
+def place_plots(book: Fieldbook, settings: VolumeSettings, targets: list[str], values: np.ndarray) -> Placed:
+    """`values` are rows by targets, with NaN for any that a target cannot have."""
+    hectares = plot_hectares(book, settings, targets)
     customary_classes = [name for name in layer_names(settings) if header(name).role in roles("classes")]
     region = Region.open(settings, [*split_names(settings.categorical), *customary_classes], settings.tasseled_cap)
     layers = region.predictors
     book.account.remarks += layers.remarks
     inputs = _named_layers(layers, settings.inputs, "inputs") or layers.names
-    if target in layers.names:
-        raise DataError(say("{names} cannot be both a target and an input.", names=target))
+    if leaks := [target for target in targets if target in layers.names]:
+        raise DataError(say("{names} cannot be both a target and an input.", names=listed(leaks)))
 
     places = _places(book, settings)
     located = Located.find(places, settings, layers.grid)
     book.account.remarks += located.remarks
     plot = read_samples(book, settings, ("plot",)).plot
     spots = _spots(book, plot, places, located.spots(layers.grid))
-    occasion = choose_occasion(book, plot, spots, np.isfinite(values), settings)
+    occasion = choose_occasion(book, plot, spots, np.isfinite(values).any(axis=1), settings)
 
     classes = [*_named_layers(layers, settings.categorical, "categorical"), *customary_classes]
     under_plots = _under_plots(layers, located, classes)
@@ -88,6 +92,7 @@ def place_plots(book: Fieldbook, settings: VolumeSettings, target: str, values: 
         region=region,
         inputs=inputs,
         plot_hectares=hectares,
+        ground_hectares=_ground_hectares(layers.grid, hectares, settings.radius),
         plot=plot,
         occasion=occasion,
         centres=located.centres,
@@ -95,6 +100,12 @@ def place_plots(book: Fieldbook, settings: VolumeSettings, target: str, values: 
         on_image=on_image,
         has_inputs=has_inputs,
     )
+
+
+def _ground_hectares(grid: Grid, stated: float | None, radius: float | None) -> float:
+    """A plot is matched with at least one pixel."""
+    plot = stated or (np.pi * radius**2 / M2_PER_HA if radius else USUAL_PLOT_HECTARES)
+    return max(plot, grid.cell_hectares(Window(grid.width // 2, grid.height // 2, 1, 1)).item())
 
 
 def _named_layers(layers: Predictors, given: Names, setting: str) -> list[str]:

@@ -11,7 +11,7 @@ from ...modelling.problem import USUAL_FOLDS, Problem
 from ...settings.declaration import names_of, refuse_unless
 from ...settings.imagery import RASTERS, Imagery
 from ...text import DataError, Setting, say
-from ..common.choose_columns import choose_inputs, one_target, read_targets
+from ..common.choose_columns import choose_inputs, read_targets
 from ..common.study import Study, set_up
 from .settings import VolumeSettings
 
@@ -39,7 +39,7 @@ MAP_SETTINGS = [
 @dataclass(frozen=True, kw_only=True)
 class Plots:
     study: Study
-    problem: Problem
+    problems: list[Problem]  # one for each target
     survey: "Survey | None"  # None for a plain table of predictors
     places: np.ndarray | None  # each row's two coordinates, in any system
 
@@ -50,16 +50,16 @@ def read_plots(book: Fieldbook, settings: VolumeSettings, folds: int = USUAL_FOL
     if settings.screen is not None and not 0 < settings.screen <= 1:
         message = "{setting} must be a p-value above 0 and up to 1, not {value}."
         raise DataError(say(message, setting=Setting("screen"), value=settings.screen))
-    target = one_target(book, settings, say("volume"), *roles("amounts"))
-    (values,) = read_targets(book, [target]).T
+    targets = book.named(settings.target, "target") or [book.need(None, "target", say("volume"), *roles("amounts"))]
+    values = read_targets(book, targets)
 
-    def study_of(y: np.ndarray, inputs: list[str]) -> Study:
+    def study_of(Y: np.ndarray, inputs: list[str]) -> Study:
         # A total needs every plot's held-out residual.
         return set_up(
             book,
             settings,
-            targets=[target],
-            Y=y[:, None],
+            targets=targets,
+            Y=Y,
             names=inputs,
             held_out=("plot",),
             folds=folds,
@@ -67,22 +67,23 @@ def read_plots(book: Fieldbook, settings: VolumeSettings, folds: int = USUAL_FOL
         )
 
     if not has_rasters:
-        study = study_of(values, choose_inputs(book, settings, [target], roles("volume_inputs"), []))
-        return Plots(study=study, problem=_problem(study, settings), survey=None, places=_coordinates(book, settings))
+        study = study_of(values, choose_inputs(book, settings, targets, roles("volume_inputs"), []))
+        return Plots(study=study, problems=_problems(study, settings), survey=None, places=_coordinates(book, settings))
 
     from .placing import place_plots  # GDAL loads only where there are rasters.
     from .survey import Survey
 
-    placed = place_plots(book, settings, target, values)
-    study = study_of(np.where(placed.occasion.rows, values, np.nan), placed.inputs)
+    placed = place_plots(book, settings, targets, values)
+    study = study_of(np.where(placed.occasion.rows[:, None], values, np.nan), placed.inputs)
     survey = Survey.of(placed, study, values, settings)
-    return Plots(study=study, problem=_problem(study, settings), survey=survey, places=placed.centres)
+    return Plots(study=study, problems=_problems(study, settings), survey=survey, places=placed.centres)
 
 
-def _problem(study: Study, settings: VolumeSettings) -> Problem:
-    (problem,) = study.problems
-    largest = problem.y.max()
-    return replace(problem, screen=settings.screen, ceiling=CEILING * largest if largest > 0 else problem.ceiling)
+def _problems(study: Study, settings: VolumeSettings) -> list[Problem]:
+    return [
+        replace(each, screen=settings.screen, ceiling=CEILING * each.y.max() if each.y.max() > 0 else each.ceiling)
+        for each in study.problems
+    ]
 
 
 def _coordinates(book: Fieldbook, settings: VolumeSettings) -> np.ndarray | None:

@@ -7,7 +7,7 @@ import pandas as pd
 from ...report import diagnostics, sentences
 from ...report.blocks import Figures, Listing, Section, Summary
 from ...report.charts import SERIES, Chart
-from ...text import Text, say
+from ...text import Text, listed, say
 from .settings import FULL_BLEND
 
 if TYPE_CHECKING:
@@ -33,23 +33,33 @@ def summary(result: "VolumeResult") -> Summary:
 
 
 def sections(result: "VolumeResult") -> list[Section]:
-    method = _model_method(result)
-    map_sections = []
-    if result.surveyed:
-        from ...report import maps
-
-        map_sections = maps.sections(result.surveyed.mapped, result.surveyed.plot_points)
-        method += [*maps.TOTALS_METHOD, maps.APPLICABILITY_METHOD]
     more_scores = ["spatial_rmse"] if "spatial_rmse" in result.scores else []
-    return [
-        *map_sections,
-        diagnostics.errors(result.held_out, summary(result).validation),
+    of_model = [
+        *_by_target(result),
         diagnostics.comparison(result.scores, result.model.method, more_scores),
         *_starts(result),
-        diagnostics.effects(result.importance, result.responses, INPUTS_DRAWN),
         diagnostics.data_notes(result.book.account),
-        Section(say("Method"), method),
     ]
+    if result.surveyed is None:
+        return [*of_model, Section(say("Method"), _model_method(result))]
+    from ...report import maps
+
+    method = Section(say("Method"), [*_model_method(result), *maps.TOTALS_METHOD, maps.APPLICABILITY_METHOD])
+    return maps.around(result.surveyed.mapped, [*of_model, method], result.surveyed.plot_points)
+
+
+def _by_target(result: "VolumeResult") -> list[Section]:
+    """Each target's errors, and what its inputs do."""
+    outcomes = result.model.outcomes
+    sections = []
+    for outcome in outcomes:
+        held_out, importance, responses = (
+            table[table.target == outcome.target] for table in (result.held_out, result.importance, result.responses)
+        )
+        validation = summary(result).validation if outcome is outcomes[0] else []
+        own = [diagnostics.errors(held_out, validation), diagnostics.effects(importance, responses, INPUTS_DRAWN)]
+        sections += own if len(outcomes) == 1 else [section.of(outcome.target) for section in own]
+    return sections
 
 
 def _map_summary(result: "VolumeResult") -> Summary:
@@ -65,10 +75,9 @@ def _spatial_error(scores: pd.DataFrame) -> list[Text]:
     if "spatial_rmse" not in scores:
         return []
     message = (
-        "With whole blocks of the area held out, which is the test for ground far from any plot, the RMSE is "
-        "{rmse:.4g}."
+        "With whole blocks of the area held out, which is the test for ground far from any plot, the RMSE is {rmse}."
     )
-    return [say(message, rmse=scores.spatial_rmse[scores.delivered].item())]
+    return [say(message, rmse=listed(f"{rmse:.4g}" for rmse in scores.spatial_rmse[scores.delivered].dropna()))]
 
 
 def _model_method(result: "VolumeResult") -> list[Text]:

@@ -61,5 +61,6 @@ class VolumeResult(Fitted[TableModel]):
 
     def write_other_files(self, folder: Path, language: str) -> None:
         super().write_other_files(folder, language)
-        if self.map:
-            self.map.copy_to(folder)
+        if self.surveyed:
+            self.surveyed.map.copy_to(folder)
+            self.surveyed.mapped.write_zones(folder)

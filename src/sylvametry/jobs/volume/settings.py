@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ...settings.declaration import Column, ColumnOrAmount, Names, setting
+from ...settings.declaration import ColumnOrAmount, Columns, Names, setting
 from ...settings.fitting import MEMBER_NAMES, NetworkFit, methods
 from ...settings.imagery import RASTERS, Imagery, PlotPlaces
 from ...settings.tables import Sampling
@@ -20,7 +20,10 @@ class VolumeSettings(Imagery, Sampling, Tabular, NetworkFit, PlotPlaces):
     main = ("target", *RASTERS, "crs", "method")
 
     method: str = methods(*MEMBER_NAMES, *PAPER_MODELS)
-    target: Column = setting(say("Volume"), "Column of volumes. Rows where it is blank are predicted, not trained on.")
+    target: Columns = setting(  # type: ignore[assignment]
+        say("Volume, or several amounts"),
+        "Column of volumes, or several columns to map in one pass. Blank rows are predicted, not trained on.",
+    )
     categorical: Names = setting(say("Inputs that are classes"), "Those of the inputs, or layers, that are classes.")
     per: Literal["ha", "plot"] | None = setting(
         say("The target is"),

@@ -7,14 +7,17 @@ import numpy as np
 
 from ...fieldbook.book import Fieldbook
 from ...fieldbook.design import Sample, read_design
+from ...mapping.estimates import Sampled
 from ...mapping.fitted_map import FittedMap, draw_unsaved
-from ...mapping.mapper import NO_ZONE, Mapper, Probes
+from ...mapping.mapper import NO_ZONE, Mapper
 from ...mapping.predictor import Predictor
-from ...mapping.totals import Mapped, Sampled, total_up
+from ...mapping.probes import Probes
+from ...mapping.totals import Mapped, total_up
 from ...modelling.compare import Comparison
+from ...modelling.problem import Problem
 from ...sampling.design import Design
 from ...text import Text, say
-from ...validation.folds import ALL
+from ...work import parallel_map
 from ..common.design import make_design
 from ..common.result import paths
 from ..common.study import Study
@@ -39,102 +42,116 @@ class Surveyed:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Survey:
-    """Each array has a value to each row of the table."""
+class TargetSample:
+    """The plots that have one target. Each array has a value to each row of the table."""
 
+    values: np.ndarray  # with NaN for any that the target cannot have
+    roll: Roll
+    design: Design
+    description: Text | None  # of the design
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
     book: Fieldbook
     placed: Placed
-    values: np.ndarray  # of the target, with NaN for any that it cannot have
-    roll: Roll
-    inside: np.ndarray  # the area that is totalled
-    design: Design
-    basis: list[Text]
+    inside: np.ndarray  # the rows that lie in the area that is totalled
+    samples: dict[str, TargetSample]
 
     @classmethod
     def of(cls, placed: Placed, study: Study, values: np.ndarray, settings: VolumeSettings) -> "Survey":
         """Once it is known which plots the model takes, and before it is fitted, find what each stands for."""
         book = study.book
-        (problem,) = study.problems
-        occasion = placed.occasion
-        fitted = np.zeros(len(book), bool)
-        fitted[problem.rows] = True
-        wild = (
-            np.zeros(len(book), bool) if settings.keep_wild else lone_targets(np.where(occasion.rows, values, np.nan))
-        )
-        roll = Roll(
-            occasion=occasion,
-            typed=np.isfinite(book.numbers(problem.target)),
-            possible=np.isfinite(values),
-            wild=wild,
-            placed=placed.has_position,
-            on_image=placed.on_image,
-            has_inputs=placed.has_inputs,
-            fitted=fitted,
-        )
         area = placed.region.area
         inside = placed.codes_in(area) >= 0 if area else placed.on_image
-        book.account.note(fitted & ~inside, say("outside the area: trains the model, but is not in the totals"))
-        sample = Sample(drawn=occasion.rows, measured=roll.measured, wanted=fitted & inside)
-        stated = read_design(book, sample, problem.target, settings)
-        return cls(
-            book=book,
-            placed=placed,
-            values=values,
-            roll=roll,
-            inside=inside,
-            design=make_design(book, stated, study.samples.held_out, keep_wild=settings.keep_wild),
-            basis=[text for text in (occasion.description, stated.description) if text],
-        )
 
-    @property
-    def weights(self) -> np.ndarray:
+        def sample(problem: Problem, own: np.ndarray) -> TargetSample:
+            roll = _roll(book, placed, problem, own, settings.keep_wild)
+            book.account.note(
+                roll.fitted & ~inside, say("outside the area: trains the model, but is not in the totals")
+            )
+            drawn = Sample(drawn=placed.occasion.rows, measured=roll.measured, wanted=roll.fitted & inside)
+            stated = read_design(book, drawn, problem.target, settings)
+            design = make_design(book, stated, study.samples.held_out, keep_wild=settings.keep_wild)
+            return TargetSample(values=own, roll=roll, design=design, description=stated.description)
+
+        samples = {each.target: sample(each, own) for each, own in zip(study.problems, values.T, strict=True)}
+        return cls(book=book, placed=placed, inside=inside, samples=samples)
+
+    def weights(self, target: str) -> np.ndarray:
         """In proportion to the area that each row stands for."""
-        return np.where(self.inside, self.design.weights, 0)
+        return np.where(self.inside, self.samples[target].design.weights, 0)
 
-    def map(self, predictor: Predictor, comparison: Comparison, settings: VolumeSettings) -> Surveyed:
+    def map(self, predictor: Predictor, comparisons: list[Comparison], settings: VolumeSettings) -> Surveyed:
         placed = self.placed
         region = placed.region
-        probe_share = min(PROBES / (region.extent.width * region.extent.height), 1)
-        mapper = Mapper(predictor=predictor, region=region, intervals=settings.intervals, probe_share=probe_share)
+        mapper = Mapper(predictor=predictor, region=region, intervals=settings.intervals, probe_count=PROBES)
+        mapper = mapper if settings.exact else mapper.quickened()
         fitted_map, drawn = draw_unsaved(mapper)
         inside = self.inside
         if region.is_swaths:  # The blank corners of their files are no part of the area.
             inside = placed.has_inputs | (placed.codes_in(region.swaths(drawn.tally.outlines)) >= 0)
-        sampled = self._sampled(comparison, drawn.probes, inside)
+        sampled = {
+            each.problem.target: self._sampled(each, drawn.probes, place, inside)
+            for place, each in enumerate(comparisons)
+        }
+        descriptions = [placed.occasion.description, *(each.description for each in self.samples.values())]
         return Surveyed(
             map=fitted_map,
-            mapped=total_up(mapper, drawn, {comparison.problem.target: sampled}),
+            mapped=total_up(mapper, drawn, sampled),
             plot_points=np.array(region.predictors.grid.points(*placed.centres)),
-            basis=self.basis,
-            left_out=self.roll.left_out(self.book, placed.plot, inside),
+            basis=[text for text in dict.fromkeys(descriptions) if text],
+            left_out=self._left_out(inside),
             files=[*region.files, *filter(Path.exists, paths(settings.strata))],
         )
 
-    def _sampled(self, comparison: Comparison, probes: list[Probes], inside: np.ndarray) -> Sampled:
+    def _left_out(self, inside: np.ndarray) -> list[Text]:
+        """What holds for every target is said once."""
+        lines = {name: each.roll.left_out(self.book, self.placed.plot, inside) for name, each in self.samples.items()}
+        shared = [line for line in next(iter(lines.values())) if all(line in own for own in lines.values())]
+        own = [
+            say("{name}: {text}", name=name, text=line) for name in lines for line in lines[name] if line not in shared
+        ]
+        return [*shared, *own]
+
+    def _sampled(self, comparison: Comparison, probes: Probes, place: int, inside: np.ndarray) -> Sampled:
+        """Of the output at `place`."""
         problem = comparison.problem
+        sample = self.samples[problem.target]
         zones = self.placed.region.zones
         hectares = self.placed.plot_hectares or 1
         residuals = np.full(len(self.book), np.nan)
         residuals[problem.rows[problem.folds.scored]] = comparison.observed - comparison.predicted[comparison.method]
         folds = np.full(len(self.book), -1)
         folds[problem.rows] = problem.folds.of_row
-        pixels = np.vstack([np.zeros((0, len(problem.inputs))), *(each.inputs for each in probes)])
+        fits = comparison.fits[comparison.method]
+        by_fold = parallel_map(
+            lambda fold: problem.bounded(fits[fold].predict(probes.inputs)), range(problem.folds.run)
+        )
         return Sampled(
-            design=self.design,
-            observed=self.values / hectares,
+            design=sample.design,
+            observed=sample.values / hectares,
             residuals=residuals / hectares,
-            mapped=inside & self.roll.fitted,
-            unmapped=inside & self.roll.measured & ~self.roll.fitted,
-            zones=self.placed.codes_in(zones) if zones else np.full(len(self.book), NO_ZONE),
+            mapped=inside & sample.roll.fitted,
+            unmapped=inside & sample.roll.measured & ~sample.roll.fitted,
+            parts=self.placed.codes_in(zones) - NO_ZONE if zones else np.zeros(len(self.book), int),
             folds=folds,
-            gaps=_gaps(comparison, pixels) / hectares,
-            gap_zones=np.concatenate([np.zeros(0, int), *(each.zones for each in probes)]),
+            plot_hectares=self.placed.ground_hectares,
+            gaps=(np.column_stack(by_fold) - probes.outputs[:, [place]]) / hectares,
+            gap_parts=probes.zones - NO_ZONE,
         )
 
 
-def _gaps(comparison: Comparison, pixels: np.ndarray) -> np.ndarray:
-    """Pixels by folds: how far each fold's model lies above the one that is mapped."""
-    problem = comparison.problem
-    fits = comparison.fits[comparison.method]
-    predicted = {fold: problem.bounded(form.predict(pixels)) for fold, form in fits.items()}
-    return np.column_stack([predicted[fold] - predicted[ALL] for fold in range(problem.folds.run)])
+def _roll(book: Fieldbook, placed: Placed, problem: Problem, values: np.ndarray, keep_wild: bool) -> Roll:
+    fitted = np.zeros(len(book), bool)
+    fitted[problem.rows] = True
+    return Roll(
+        occasion=placed.occasion,
+        typed=np.isfinite(book.numbers(problem.target)),
+        possible=np.isfinite(values),
+        wild=np.zeros(len(book), bool) if keep_wild else lone_targets(np.where(placed.occasion.rows, values, np.nan)),
+        placed=placed.has_position,
+        on_image=placed.on_image,
+        has_inputs=placed.has_inputs,
+        fitted=fitted,
+    )

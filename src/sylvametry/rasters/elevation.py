@@ -1,0 +1,87 @@
+"""An elevation model, from one file or from tiles, in metres."""
+
+import re
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+from rasterio import windows
+
+from ..settings.imagery import Imagery
+from ..tables.units import convert
+from ..tables.words import key
+from ..text import DataError, Text, listed, one_of, say
+from . import virtual
+from .source import USUAL_NODATA, Source, sources_at
+
+HEIGHT_UNITS = {"m": "m|met(er|re)s?", "ft": ".*(ft|foot|feet).*"}  # as files spell them, "US survey foot" among them
+# What ASTER, ALOS and Copernicus deliver beside each tile: counts of scenes, masks, and errors.
+NOT_ELEVATIONS = re.compile(r"_(num|msk|stk|edm|flm|hem|wbm|ql|dem_ql|ql_\w+)\.\w+$", re.IGNORECASE)
+
+
+def open_dem(settings: Imagery, remarks: list[Text]) -> list[Source]:
+    """A source for each set of tiles that share their cells. Those are joined, so that no seam shows in the slopes."""
+    sets: list[list[Source]] = []
+    for given in settings.paths("dem"):
+        for found in sources_at(given, leave_out=NOT_ELEVATIONS):
+            tile = replace(found, bands=found.bands[:1]).checked(remarks)
+            alike = next((tiles for tiles in sets if _can_join(tiles[0], tile)), None)
+            if alike:
+                alike.append(tile)
+            else:
+                sets.append([tile])
+    return [_in_metres(_joined(tiles), settings.dem_unit, remarks) for tiles in sets]
+
+
+def _can_join(first: Source, second: Source) -> bool:
+    is_alike = (first.unit, first.scales, first.offsets) == (second.unit, second.scales, second.offsets)
+    return is_alike and first.own.aligns(second.own)
+
+
+def _joined(tiles: list[Source]) -> Source:
+    """A GDAL virtual raster, held as text. Where tiles overlap, the first wins."""
+    first = tiles[0]
+    if len(tiles) == 1:
+        return first
+    grid = first.own.part(windows.union(*(tile.onto(first.own).extent for tile in tiles)))
+    root = virtual.dataset(grid)
+    band = virtual.add_band(root, "float32", USUAL_NODATA)
+    for tile in reversed(tiles):
+        part = virtual.add_file(band, tile.path, tile.bands[0], tile.onto(grid).extent)
+        nodata = 0 if tile.zero_fill else tile.nodata
+        if tile.masked:
+            ElementTree.SubElement(part, "UseMaskBand").text = "true"
+        elif nodata is not None:
+            ElementTree.SubElement(part, "NODATA").text = repr(nodata)
+    return replace(
+        first,
+        path=ElementTree.tostring(root, encoding="unicode"),
+        name=listed((tile.name for tile in tiles), 3),
+        files=tuple(file for tile in tiles for file in tile.files),
+        own=grid,
+        dtype="float32",
+        nodata=USUAL_NODATA,
+        masked=False,
+        zero_fill=False,
+        bands=(1,),
+    )
+
+
+def _in_metres(dem: Source, given: str | None, remarks: list[Text]) -> Source:
+    """Elevations are in the unit given, or else the file's. With neither, they are metres if the map's are."""
+    stated = [unit for unit, spelling in HEIGHT_UNITS.items() if re.fullmatch(spelling, key(dem.unit or ""))]
+    unit = one_of(given, HEIGHT_UNITS, "dem_unit") if given else next(iter(stated), None)
+    crs = dem.own.crs
+    if unit is None and crs and crs.is_projected and crs.linear_units_factor[1] != 1:
+        message = (
+            "{name} has its coordinates in feet, and does not say what its elevations are in. Pass {@dem_unit:ft} "
+            "or {@dem_unit:m}."
+        )
+        raise DataError(say(message, name=dem.name))
+    if unit is None:
+        remarks.append(say("The elevations of {name} are taken as metres. For feet, see {@dem_unit}.", name=dem.name))
+    if unit != "ft":
+        return dem
+    remarks.append(say("The elevations of {name} are in feet, and are turned into metres.", name=dem.name))
+    foot = convert(1.0, "ft", "m")
+    return replace(dem, scales=tuple(foot * np.array(dem.scales)), offsets=tuple(foot * np.array(dem.offsets)))
