@@ -9,6 +9,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import rasterio
 from baselines import numpy_backpropagation, numpy_levenberg_marquardt
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import threadpool_limits
@@ -164,27 +165,44 @@ def full_scene(folder):
             ["gdaldem", name, "-q", scene / "dem.tif", scene / f"{name}.tif", "-co", "TILED=YES"], check=True
         )
     peer = process(sys.executable, HERE / "peer_map.py", scene, folder / "peer.tif")
-    for method, wanted, more in (("paper", 3, {"generations": 100}), ("auto", 2, {})):
-        rasters = {"scene": small / "scene", "dem": small / "dem.tif"}
-        sylvametry.fit_volume(small / "simulated_volume.csv", method=method, **rasters, **more).model.save(
-            folder / "m.json"
-        )
-        command = (
-            "map",
-            folder / "m.json",
-            "--scene",
-            scene / "scene",
-            "--dem",
-            scene / "dem.tif",
-            "--out",
-            folder / "map",
-        )
-        yield (
-            f"`map`, 7,800 × 7,800 pixels, {method} model; scikit-learn",
-            process(*SYLVAMETRY, *command, repeats=2),
-            peer,
-            wanted,
-        )
+    rasters = {"scene": small / "scene", "dem": small / "dem.tif"}
+    imagery = ["--scene", scene / "scene", "--dem", scene / "dem.tif"]
+
+    def mapped(result, *layers):
+        result.model.save(folder / "m.json")
+        return process(*SYLVAMETRY, "map", folder / "m.json", *layers, "--out", folder / "map", repeats=3)
+
+    plots = small / "simulated_volume.csv"
+    paper = mapped(sylvametry.fit_volume(plots, method="paper", generations=100, **rasters), *imagery)
+    yield "`map`, 7,800 × 7,800 pixels, the paper's network; scikit-learn", paper, peer, 4
+    network = mapped(sylvametry.fit_volume(plots, **rasters), *imagery)
+    yield "The same, default model", network, peer, 4
+    floor = process(sys.executable, HERE / "floor_map.py", scene, folder / "map", folder, repeats=3)
+    yield "Reading and writing those files alone", floor, peer, None
+
+    layers = ["--dem", scene / "dem.tif", *site_layers(scene)]
+    stands = pd.read_csv(DATA / "site" / "china_birch_plots.csv")
+    stands["elevation_m"] += 1400  # to the simulated ground's level
+    classes = ["aspect_class", "slope_position"]
+    inputs = {"inputs": ["age", "elevation_m", "slope_deg", "soil_depth_cm", "humus_depth_cm", *classes]}
+    fitted = sylvametry.fit_yield(stands, target="volume_m3_ha", categorical=classes, **inputs)
+    yield "`map`, a yield blend; the volume network", mapped(fitted, *layers, "--set", "age=50"), network, 0.67
+    fitted = sylvametry.fit_site(stands, target="mean_height_m", base_age=50, categorical=classes, **inputs)
+    yield "`map`, a site blend; the volume network", mapped(fitted, *layers), network, 0.67
+
+
+def site_layers(scene):
+    """Simulated soils and slope positions, which are the DEM turned and scaled. Gives their flags."""
+    with rasterio.open(scene / "dem.tif") as dem:
+        relief = (dem.read(1).astype("float32") - 3200) / 250
+    layers = {
+        "soil_depth_cm": (50 + 10 * relief[::-1]).clip(5),
+        "humus_depth_cm": (5 + 4 * relief[:, ::-1]).clip(1),
+        "slope_position": (3.5 + 1.2 * relief.T).clip(1, 6),
+    }
+    for name, cells in layers.items():
+        landscape.write_raster(scene / f"{name}.tif", cells.astype("uint8"))
+    return [word for name in layers for word in ("--raster", scene / f"{name}.tif")]
 
 
 def start_up(folder):

@@ -187,7 +187,7 @@ def test_values_are_rounded_to_eleven_binary_digits(value):
 
 
 def test_a_map_and_its_overviews_use_only_deflate(volumes):
-    for name, predictor in (("map", "3"), ("applicability", None)):
+    for name, predictor in (("map", "2"), ("applicability", None)):
         for level in ({}, {"overview_level": 0}):
             with rasterio.open(volumes[1] / f"{name}.tif", **level) as data:
                 layout = data.tags(ns="IMAGE_STRUCTURE")

@@ -48,9 +48,22 @@ def heights(folder):
     return sylvametry.fit_height(forest.trees(plots=9, per_plot=11, measured=7)).predictions.select_dtypes(float)
 
 
+def stand_in_trees(folder):
+    from sylvametry.learners.mimic import Booster
+
+    X, y = simulated(53, 3)
+    return Booster(X, y).grow(2).predict(X)
+
+
 def volume_map(folder):
     out = folder / f"map-{os.getpid()}"
-    sylvametry.map_rasters(folder / "fit" / "model.json", out, scene=folder / "scene", dem=folder / "dem.tif")
+    sylvametry.map_rasters(
+        folder / "fit" / "model.json",
+        out,
+        scene=folder / "scene",
+        dem=folder / "dem.tif",
+        zones=folder / "districts.geojson",
+    )
     bands = []
     for path in sorted(out.glob("*.tif")):
         with rasterio.open(path) as raster:
@@ -65,6 +78,7 @@ CASES = {
     "genetic_start": functools.partial(network, rows=21, start="genetic", population=3, generations=1),
     "grnn": grnn,
     "trees": trees,
+    "stand_in_trees": stand_in_trees,
     "heights": heights,
     "volume_map": volume_map,
 }

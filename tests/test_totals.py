@@ -97,7 +97,7 @@ def test_a_design_means_the_same_however_it_is_stated(forest, header, values):
     plots = forest.stratified
     stated = plots.assign(**{header: np.where(plots.stratum == "W", *values)})
     stated.loc[0, "volume_m3_ha"] = np.nan  # Its stratum keeps its area.
-    weights = forest.understand(stated).design.weights
+    weights = forest.understand(stated).weights("volume_m3_ha")
     assert weights / weights.sum() == pytest.approx([0, *[0.25 / 59] * 59, *[0.75 / 30] * 30])
 
 
@@ -132,7 +132,7 @@ def test_a_mass_is_not_taken_for_a_sampling_weight(forest):
         forest.understand(plots.assign(weight=0.8 * plots.volume_m3_ha))
     for header, settings in (("weight", {"weights": "none"}), ("weight_kg", {})):
         survey = forest.understand(plots.assign(**{header: 0.8 * plots.volume_m3_ha}), **settings)
-        assert np.ptp(survey.design.weights) == 0
+        assert np.ptp(survey.weights("volume_m3_ha")) == 0
 
 
 def test_a_total_is_of_the_latest_visit_unless_another_is_named(forest):
@@ -205,7 +205,7 @@ def test_zones_are_the_area_and_add_up(forest, tmp_path):
     totals = result.totals
     assert (totals.area_ha[0], totals.unmapped_ha[0]) == pytest.approx((26 * 3.6, 5 * 3.6), rel=1e-3)
     np.testing.assert_allclose(totals[added][1:].sum(), totals[added].iloc[0])
-    assert list(totals.standard_error.isna()) == [False, False, False, True]
+    assert list(totals.standard_error.isna()) == [False] * 4
     assert f"(outside the area): {(plots.x > WEST + 30 * 26).sum()} (" in repr(result)
     mapped = map_rasters(result.model, tmp_path / "out", raster=forest.layer, zones=zones)
     assert (cells(tmp_path / "out/map.tif").count(), mapped.map_total[0]) == (26 * SIDE, totals.map_total[0])
@@ -314,7 +314,7 @@ def test_a_mistyped_stratum_does_not_give_one_plot_its_whole_area(forest):
     plots.loc[70, "stratum"] = "EE"
     with pytest.raises(DataError, match="row 70 would stand for 43%"):
         forest.understand(plots)
-    weights = forest.understand(plots, keep_wild=True).design.weights
+    weights = forest.understand(plots, keep_wild=True).weights("volume_m3_ha")
     assert weights[70] / weights.sum() == pytest.approx(108 / (36 + 108 + 108))
 
 

@@ -62,7 +62,8 @@ def aspect_degrees(book: Fieldbook, name: str, unit: str | None, zero_is_flat: b
 
 def aspect_code(degrees: np.ndarray) -> np.ndarray:
     """The Chinese inventory's code: 1 north to 8 north-west, and 9 for flat ground."""
-    return np.where(degrees == FLAT, FLAT_CODE, (degrees + 22.5) % 360 // 45 + 1)
+    sector = np.floor((degrees + 22.5) / 45)
+    return np.where(degrees == FLAT, FLAT_CODE, sector - 8 * np.floor(sector / 8) + 1)  # % is slow for a map's pixels.
 
 
 def aspect_classes(degrees: np.ndarray) -> pd.Categorical:

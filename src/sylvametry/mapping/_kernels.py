@@ -98,9 +98,12 @@ def _add_trees(z: np.ndarray, trees: ShallowTrees, total: np.ndarray) -> None:
     """Every split is tested for every pixel, since that vectorises and a walk down the tree does not."""
     inputs, thresholds, leaves = trees
     for tree in range(len(leaves)):
-        i0, i1, i2, i3, i4, i5, i6 = inputs[tree]
-        t0, t1, t2, t3, t4, t5, t6 = thresholds[tree]
-        v0, v1, v2, v3, v4, v5, v6, v7 = leaves[tree]
+        i0, i1, i2, i3 = inputs[tree, 0], inputs[tree, 1], inputs[tree, 2], inputs[tree, 3]
+        i4, i5, i6 = inputs[tree, 4], inputs[tree, 5], inputs[tree, 6]
+        t0, t1, t2, t3 = thresholds[tree, 0], thresholds[tree, 1], thresholds[tree, 2], thresholds[tree, 3]
+        t4, t5, t6 = thresholds[tree, 4], thresholds[tree, 5], thresholds[tree, 6]
+        v0, v1, v2, v3 = leaves[tree, 0], leaves[tree, 1], leaves[tree, 2], leaves[tree, 3]
+        v4, v5, v6, v7 = leaves[tree, 4], leaves[tree, 5], leaves[tree, 6], leaves[tree, 7]
         for k in range(len(total)):
             first = v1 if z[i3, k] > t3 else v0
             second = v3 if z[i4, k] > t4 else v2
@@ -216,3 +219,19 @@ def _compact(z: np.ndarray, inputs: int, squares: np.ndarray, pixel: np.ndarray,
         for k in range(kept):
             values[k] = values[moves[k]]
     return kept
+
+
+@kernel
+def add_by_zone(values: np.ndarray, hectares: np.ndarray, zones: np.ndarray, sums: np.ndarray) -> None:
+    """Add each value times its hectares to its zone's sum, a run of one zone at a time. No zone, −1, comes first."""
+    for row in range(len(zones)):
+        zone = zones[row, 0]
+        run = 0.0
+        for k in range(zones.shape[1]):
+            if zones[row, k] != zone:
+                sums[zone + 1] += run
+                zone = zones[row, k]
+                run = 0.0
+            if values[row, k]:
+                run += values[row, k] * hectares[row, k]
+        sums[zone + 1] += run

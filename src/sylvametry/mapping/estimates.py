@@ -15,7 +15,7 @@ SMALL_AREA = "small-area"
 MAP_ALONE = "map"
 ENOUGH_CLUSTERS = 10  # for a zone to stand on its own. A standard error from fewer is itself off by a quarter or more.
 FEWEST_PROBES = 50  # in a zone. With fewer, it takes the whole area's gap between models.
-MOST_SHIFT = 0.5  # of their standard errors: how far the small zones alone are moved so that all zones add up
+MOST_SHIFT = 0.5  # of their errors, or their stock: how far the small zones alone are moved so that all add up
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,11 +114,9 @@ def estimate_means(plots: Sampled, area: np.ndarray, map_means: np.ndarray, is_s
         borrowed = _borrowed(plots, area[1:], map_means[1:])
         found.mean[small + 1] = borrowed.mean[small] if is_signed else borrowed.mean[small].clip(0)
         found.standard_error[small + 1] = borrowed.standard_error[small]
-        found.freedom[small + 1] = max(len(plots.units) - 2, 1)
+        found.freedom[small + 1] = np.inf  # The error allows for the variances' own already.
         found.estimator[small + 1] = SMALL_AREA if len(plots.units) >= FEWEST_PLOTS else MAP_ALONE
-    # A stock is corrected in proportion to itself, so that none is moved below zero. A change has no such scale.
-    stocks = np.nan_to_num(found.mean * area).clip(0)
-    _add_up(found, area, area if is_signed or not stocks.any() else stocks, small + 1, np.append(large, small) + 1)
+    _add_up(found, area, small + 1, np.append(large, small) + 1, is_signed)
     return found
 
 
@@ -144,13 +142,17 @@ def _borrowed(plots: Sampled, area: np.ndarray, map_means: np.ndarray) -> ZoneMe
     return model.zone_means()
 
 
-def _add_up(found: Means, area: np.ndarray, sizes: np.ndarray, small: np.ndarray, parts: np.ndarray) -> None:
+def _add_up(found: Means, area: np.ndarray, small: np.ndarray, parts: np.ndarray, is_signed: bool) -> None:
     """Share out what the parts lack of the whole. The small ones take it first, so that the others stay as they are."""
     before = found.mean[small]
     totals = found.mean * area
+    # A stock is corrected in proportion to itself, so that none is moved below zero. A change has no such scale.
+    stocks = np.nan_to_num(totals).clip(0)
+    sizes = area if is_signed or not stocks[parts].any() else stocks
     if sizes[small].any():
         room = MOST_SHIFT * np.nan_to_num(found.standard_error[small]) @ area[small]
-        taken = np.clip(totals[0] - totals[parts].sum(), -room, room)
+        room_below = room if is_signed else min(room, MOST_SHIFT * totals[small].sum())
+        taken = np.clip(totals[0] - totals[parts].sum(), -room_below, room)
         totals[small] = benchmarked(totals[small], totals[small].sum() + taken, sizes[small])
     found.mean[parts] = benchmarked(totals[parts], totals[0], sizes[parts]) / area[parts]
     found.standard_error[small] = np.hypot(found.standard_error[small], found.mean[small] - before)

@@ -15,6 +15,7 @@ from ..rasters.predictors import Block
 from ..rasters.write import NODATA, round_off
 from ..settings.imagery import Map
 from ..tables.words import split_pairs
+from ._kernels import add_by_zone
 from .binding import Binding
 from .packing import is_network
 from .pixels import PixelModel
@@ -200,7 +201,9 @@ class Mapper:
         if values is None:
             return np.zeros(count)
         if zones is not None:
-            return np.bincount(zones.ravel() - NO_ZONE, (values * hectares).ravel(), count)
+            sums = np.zeros(count)
+            add_by_zone(values, np.broadcast_to(hectares, zones.shape), zones, sums)
+            return sums
         if hectares.size > 1:
             return np.array([(values * hectares).sum()], float)
         total = np.count_nonzero(values) if values.dtype == bool else values.sum(axis=1).sum(dtype=float)

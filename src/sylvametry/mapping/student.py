@@ -7,7 +7,7 @@ import numpy as np
 from rasterio.windows import Window
 
 from ..learners.coding import Coded, Coding
-from ..learners.mimic import ShallowTrees, mimic_network, mimic_trees, scattered_around
+from ..learners.mimic import Booster, ShallowTrees, mimic_network, scattered_around
 from ..modelling.inputs import Input
 from ..modelling.outcome import Outcome
 from ..rasters.grid import scattered
@@ -27,7 +27,8 @@ NETWORK_POINTS = 3000
 HIDDEN = 7  # With the linear path, that fills whole groups of four units in the mapping kernel.
 MOST_WEIGHTS = 250  # Levenberg-Marquardt's cost grows with their square.
 EPOCHS = 15
-LESSONS = ((NETWORK_POINTS, 0), (6000, 100), (20_000, 400))  # points and trees, tried in turn
+LESSONS = ((6000, 100), (24_000, 1000))  # points, and the most trees that they can fix; tried in turn
+TREES_AT_ONCE = 50
 REDRAWN = 0.1  # the chance that a made-up point's input is drawn from its whole range
 
 
@@ -93,19 +94,22 @@ def _student(points: np.ndarray, coding: Coding, teacher: Outcome) -> Student:
     taught = teacher.value(points[: CHECKED + NETWORK_POINTS])
     hidden = int(np.clip(MOST_WEIGHTS // (Z.shape[1] + 2), 3, HIDDEN))
     network = mimic_network(Z[CHECKED : len(taught)], taught[CHECKED:], hidden, EPOCHS, seed=0)
+    smooth = network.predict(Z)
+    aim = AIM * MOST_DEPARTURE * teacher.rmse
+
+    def departure(values: np.ndarray) -> float:
+        return float(np.sqrt(np.mean((values.clip(teacher.floor, teacher.ceiling) - taught[:CHECKED]) ** 2)))
+
+    trees = ShallowTrees.none()
+    checked = smooth[:CHECKED]
     for count, most_trees in LESSONS:
-        end = CHECKED + count
-        if end > len(taught):
-            taught = np.append(taught, teacher.value(points[len(taught) : end]))
-        smooth = network.predict(Z[:end])
-        trees = ShallowTrees.none()
-        if most_trees:
-            trees = mimic_trees(Z[CHECKED:end], (taught - smooth)[CHECKED:], most_trees)
-        # With no tree, with the first, with the first two, and so on.
-        stages = np.vstack([smooth[:CHECKED], trees.each(Z[:CHECKED])]).cumsum(axis=0)
-        departures = np.sqrt(((stages.clip(teacher.floor, teacher.ceiling) - taught[:CHECKED]) ** 2).mean(axis=1))
-        is_close = departures <= AIM * MOST_DEPARTURE * teacher.rmse
-        if is_close.any():
+        if departure(checked) <= aim:
             break
-    needed = int(is_close.argmax() if is_close.any() else departures.argmin())
-    return Student(network=Coded(coding, network), trees=trees.first(needed), departure=float(departures[needed]))
+        end = CHECKED + count
+        taught = np.append(taught, teacher.value(points[len(taught) : end]))
+        booster = Booster(Z[CHECKED:end], (taught - smooth[:end])[CHECKED:])
+        checked = smooth[:CHECKED]
+        while departure(checked) > aim and len(booster.trees.leaves) < most_trees:
+            checked = checked + booster.grow(TREES_AT_ONCE).predict(Z[:CHECKED])
+        trees = booster.trees
+    return Student(network=Coded(coding, network), trees=trees, departure=departure(checked))

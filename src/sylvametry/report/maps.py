@@ -123,8 +123,10 @@ class _Ground:
         image = ax.imshow(cells, extent=(left, right, bottom, top), aspect=up / across, interpolation="none", **style)
         if self.borders is not None:
             is_dense = self.borders.shape[1] > MOST_POINTS_AS_LINES
-            width = 0.25 if is_dense else 0.6
-            ax.plot(*self.borders, color=INK, linewidth=width, rasterized=is_dense, scalex=False, scaley=False)
+            line: dict[str, Any] = (
+                {"linewidth": 0.25, "alpha": 0.4, "rasterized": True} if is_dense else {"linewidth": 0.6}
+            )
+            ax.plot(*self.borders, color=INK, scalex=False, scaley=False, **line)
         self._scale_bar(ax, abs(right - left) * across)
         return image
 

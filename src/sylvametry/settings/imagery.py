@@ -63,7 +63,7 @@ class Imagery(Settings):
         hint="0,1",
     )
     intervals: bool = setting(
-        say("Add each pixel's interval"), "Add each pixel's 90% interval as bands 2 and 3.", default=False
+        say("Add each pixel's interval"), "Add each pixel's 90% interval as two more bands.", default=False
     )
     exact: bool = setting(
         say("Work out the whole blend for each pixel"),
