@@ -18,7 +18,8 @@ from sylvametry.jobs.common.result import Result
 from sylvametry.jobs.common.rows import Rows
 from sylvametry.jobs.registry import JOBS
 from sylvametry.learners.members import MEMBERS
-from sylvametry.report.blocks import Listing, Section, Summary
+from sylvametry.report.blocks import Section, Summary
+from sylvametry.report.listing import Listing
 from sylvametry.settings.declaration import Column, declared, setting
 from sylvametry.settings.fitting import MEMBER_NAMES
 from sylvametry.settings.tables import Reading

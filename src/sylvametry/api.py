@@ -112,10 +112,15 @@ def map_rasters(model: Model | str | os.PathLike[str], out: str | os.PathLike[st
 
 
 def export_model(
-    model: Model | str | os.PathLike[str], format: str, out: str | os.PathLike[str], *, plot: str | None = None
+    model: Model | str | os.PathLike[str],
+    format: str,
+    out: str | os.PathLike[str],
+    *,
+    plot: str | None = None,
+    language: str = "en",
 ) -> list[Text]:
     """Write a model as "equation", "latex", "xlsx", "python", "r" or "onnx". Returns what the file says of itself.
 
     Where a compact member stands in for the model, that member is saved beside it as `<name>.model.json`.
     """
-    return export_file(model, format, Path(out), plot)
+    return export_file(model, format, Path(out), plot, language)

@@ -8,7 +8,9 @@ import re
 import shlex
 import string
 import tomllib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 from pathlib import Path
@@ -90,9 +92,24 @@ def say(template: str, /, **values: Any) -> Text:
     return text
 
 
-def translate(text: Any, language: str, naming: Naming = as_flag) -> Any:
+_naming: ContextVar[Naming] = ContextVar("naming", default=as_flag)
+
+
+@contextmanager
+def naming_settings(naming: Naming) -> Iterator[None]:
+    """Have reports and notes spell the settings otherwise than as flags."""
+    token = _naming.set(naming)
+    try:
+        yield
+    finally:
+        _naming.reset(token)
+
+
+def translate(text: Any, language: str, naming: Naming | None = None) -> Any:
     """Put a `Text` into `language`. Anything else, such as a user's own words, is left alone."""
-    return _Writer(language, naming).write(text.template, text.values) if isinstance(text, Text) else text
+    if not isinstance(text, Text):
+        return text
+    return _Writer(language, naming or _naming.get()).write(text.template, text.values)
 
 
 @cache
@@ -106,6 +123,13 @@ def listed(items: Any, most: int = 8) -> str:
     return ", ".join(name[:LONGEST_NAME] for name in names[:most]) + (", …" if len(names) > most else "")
 
 
+def in_words(items: Iterable[str], most: int = 8) -> str:
+    """The same for items that may be messages, which can then still be translated."""
+    names = list(items)
+    shown = [*names[:most], "…"] if len(names) > most else names
+    return reduce(lambda first, second: say("{first}, {second}", first=first, second=second), shown or [""])
+
+
 def sentences(*parts: Text) -> Text:
     """Several sentences as one message."""
     return reduce(lambda first, second: say("{first} {second}", first=first, second=second), parts)
@@ -117,6 +141,20 @@ class DataError(ValueError):
     def __init__(self, text: Text) -> None:
         super().__init__(text)
         self.text = text
+
+
+class Incomplete(DataError):
+    """Something has yet to be given. While a form is being filled in, that is no fault."""
+
+
+class UnknownCodes(DataError):
+    """Values of a status column that may each mean live or dead. `dead` and `live` are those settled so far."""
+
+    def __init__(self, text: Text, counts: Mapping[str, int], dead: Sequence[str], live: Sequence[str]) -> None:
+        super().__init__(text)
+        self.counts = counts
+        self.dead = dead
+        self.live = live
 
 
 def one_of(value: str, choices: Iterable[str], setting: str) -> str:

@@ -1,27 +1,28 @@
 """The local page: clicks to one job call. It holds no statistics."""
 
 import socket
+import tempfile
 import threading
 import webbrowser
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 from ..jobs.registry import JOBS
 from ..text import DataError, missing_extra, say
 
 LOOPBACK = "127.0.0.1"
-WARMED = ("learners.network", "report.figure")
+WARMED = ("learners.network", "learners.boosting", "report.figure")
 
 
 def serve(port: int = 0, browser: bool = True) -> None:
     try:
         import uvicorn
-        from shiny import App
+
+        from .guard import OwnPageOnly
+        from .routes import Routes
     except ImportError as error:
         raise missing_extra("app") from error
-    from .guard import OwnPageOnly
-    from .layout import STATIC, page
-    from .session import server
 
     for module in WARMED:  # Now, so that the first run starts at once.
         import_module(f"..{module}", __name__)
@@ -35,6 +36,9 @@ def serve(port: int = 0, browser: bool = True) -> None:
     print(f"sylvametry is at {address} (Ctrl-C stops it)", flush=True)
     if browser:
         threading.Timer(0.3, webbrowser.open, [address]).start()
-    guarded = OwnPageOnly(App(page, server, static_assets={"/static": STATIC}))
-    with suppress(KeyboardInterrupt):  # the usual way to close it
-        uvicorn.Server(uvicorn.Config(guarded, log_level="warning", timeout_graceful_shutdown=1)).run([listener])
+    with tempfile.TemporaryDirectory(prefix="sylvametry-", ignore_cleanup_errors=True) as root:
+        routes = Routes(Path(root))
+        config = uvicorn.Config(OwnPageOnly(routes.app()), log_level="warning", ws="none", timeout_graceful_shutdown=1)
+        with suppress(KeyboardInterrupt):  # the usual way to close it
+            uvicorn.Server(config).run([listener])
+        routes.close()

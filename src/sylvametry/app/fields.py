@@ -1,4 +1,4 @@
-"""Each task's form: one for every job in the registry, and two for a saved model."""
+"""Each task's fields: a task for every job in the registry, and two for a saved model."""
 
 from dataclasses import dataclass
 
@@ -8,44 +8,47 @@ from ..settings.declaration import Declared, File, Kind, Settings, declared, set
 from ..settings.imagery import Map
 from ..text import Text, say
 
-TABLES = ".csv,.tsv,.txt,.gz,.xlsx,.xls,.xlsm,.ods,.dbf,.parquet,.gpkg,.geojson,.shp,.shx,.prj,.cpg,.zip"
 FILE_KINDS = (Kind.FILE, Kind.FILES, Kind.SOURCES)
 
 
 @dataclass(frozen=True, kw_only=True)
-class SavedModel(Settings):
+class GivenTable(Settings):
+    main = ("table",)
+
+    table: File = setting(say("Table (CSV, Excel, dBase…)"), "The job's own table.", of=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GivenModel(Settings):
     main = ("model",)
 
-    model: File = setting(say("Saved model"), "A model.json.")
+    model: File = setting(say("Saved model, or the zip of its results"), "A model.json.", of=None)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
     title: Text
     about: Text
-    main: list[Declared]
-    more: list[Declared]
+    settings: type[Settings]
+    fields: dict[str, Declared]
+    main: list[str]  # those that are shown first
 
     @classmethod
     def of(cls, title: Text, about: Text, *kinds: type[Settings]) -> "Task":
-        shown = [each for kind in kinds for each in declared(kind) if each.label]
-        first = [name for kind in kinds for name in kind.main]
-        main = [each for each in shown if each.name in first]
-        return cls(title=title, about=about, main=main, more=[each for each in shown if each.name not in first])
-
-    @property
-    def fields(self) -> list[Declared]:
-        return [*self.main, *self.more]
+        """The last of the `kinds` is the job's own settings."""
+        fields = {each.name: each for kind in kinds for each in declared(kind) if each.label}
+        main = [name for kind in kinds for name in kind.main]
+        return cls(title=title, about=about, settings=kinds[-1], fields=fields, main=main)
 
 
-TASKS = {name: Task.of(job.title, job.table, job.settings) for name, job in JOBS.items()} | {
+TASKS = {name: Task.of(job.title, job.table, GivenTable, job.settings) for name, job in JOBS.items()} | {
     "predict": Task.of(
-        say("Apply a model"), say("A model.json from an earlier run, and a new table."), SavedModel, Predict
+        say("Apply a model"), say("A model.json from an earlier run, and a new table."), GivenModel, GivenTable, Predict
     ),
     "map": Task.of(
         say("Map a model"),
         say("A volume, yield or site model from an earlier run, and other imagery."),
-        SavedModel,
+        GivenModel,
         Map,
     ),
 }

@@ -5,6 +5,13 @@ from typing import Any
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 
+HEADERS = {
+    "X-Frame-Options": "SAMEORIGIN",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
 
 class OwnPageOnly:
     """Refuse a request under another host name (DNS rebinding) or from another origin, and forbid framing."""
@@ -15,21 +22,18 @@ class OwnPageOnly:
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         async def send_guarded(message: Any) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(
-                    {"X-Frame-Options": "SAMEORIGIN", "Cross-Origin-Resource-Policy": "same-origin"}
-                )
+                MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
-        if scope["type"] == "lifespan" or self._allows(Headers(scope=scope), scope["type"] == "websocket"):
+        if scope["type"] == "lifespan" or self._allows(Headers(scope=scope), scope["method"]):
             await self.app(scope, receive, send_guarded)
-        elif scope["type"] == "websocket":
-            await send({"type": "websocket.close", "code": 1008})
         else:
             await PlainTextResponse("Open the address that sylvametry printed.", 403)(scope, receive, send)
 
     @staticmethod
-    def _allows(headers: Headers, needs_origin: bool) -> bool:
-        host, origin = headers.get("host", ""), headers.get("origin")
-        return host.partition(":")[0] in ("127.0.0.1", "localhost") and (
-            origin == f"http://{host}" or (origin is None and not needs_origin)
-        )
+    def _allows(headers: Headers, method: str) -> bool:
+        """A browser names the origin of any request that changes something."""
+        host = headers.get("host", "")
+        origin = headers.get("origin")
+        is_own = origin == f"http://{host}" or (origin is None and method in ("GET", "HEAD"))
+        return is_own and host.partition(":")[0] in ("127.0.0.1", "localhost")

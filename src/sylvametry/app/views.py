@@ -1,150 +1,217 @@
-"""The page's changing parts: the table as understood, the results, and the form for one tree or plot."""
+"""The page's parts as HTML, by the ids of the elements that they fill. The templates escape every text."""
 
+import html
 import re
-from collections.abc import Callable
-from itertools import starmap
-from typing import Any
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import numpy as np
-import pandas as pd
-from shiny import ui
+import jinja2
 
-from ..fieldbook.book import Fieldbook, open_fieldbook
-from ..fieldbook.vocabulary import header
+from ..demo.run import EXAMPLES
+from ..fieldbook.account import Choice
 from ..jobs.common.model import Model
-from ..jobs.common.settings import Predict
-from ..modelling.inputs import Input
-from ..tables.units import convert, units_like
-from ..text import say
-from .request import Finished
+from ..mapping.binding import match_name
+from ..settings.declaration import Declared, Kind, names_of
+from ..settings.tables import Grouping
+from ..tables.units import units_like
+from ..tables.words import split_pairs
+from ..text import DataError, say, translate
+from . import trial
+from .fields import FILE_KINDS, TASKS
+from .messages import Message, by_label, message_of
+from .reading import Understanding
+from .words import WORDS
+from .workspace import Desk, Workspace
 
-Translate = Callable[[Any], Any]
-ROWS_SHOWN, COLUMNS_SHOWN = 12, 60
-EXPORTS = {"xlsx": ".xlsx", "equation": ".txt", "latex": ".tex", "python": ".py", "r": ".R", "onnx": ".onnx"}
+
+class Export(NamedTuple):
+    label: str
+    suffix: str
 
 
-def empty(text: str) -> Any:
-    return ui.div(text, class_="empty")
+LANGUAGES = {"en": "English", "zh": "中文"}
+EXPORTS = {
+    "xlsx": Export(say("Excel calculator"), ".xlsx"),
+    "equation": Export(say("Equation"), ".txt"),
+    "latex": Export("LaTeX", ".tex"),
+    "python": Export("Python", ".py"),
+    "r": Export("R", ".R"),
+    "onnx": Export("ONNX", ".onnx"),
+}
+ROWS_SHOWN = 12
+COLUMNS_SHOWN = 60
+LONGEST_CELL = 60
+# Of applying a model, the settings that are shown first where the model takes them.
+FIRST_FOR_MODELS = ("dbh", "height", "species", "target", "to_age", "years")
+OF_LAYERS = ("inputs", "categorical")  # With rasters, these choose among the layers.
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    return jinja2.Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+
+
+def shell(language: str) -> str:
+    words = {name: translate(text, language) for name, text in WORDS.items()}
+    return _templates().get_template("page.html").render(language=language, languages=LANGUAGES, words=words)
+
+
+def state(workspace: Workspace, address: str, language: str) -> dict[str, Any]:
+    desk = workspace.desk
+    view = _View(desk=desk, language=language)
+    form, panes = (view.macros(name) for name in ("form.html", "panes.html"))
+    main, more = view.fields()
+    finished = desk.finished
+    parts = {
+        "task": form.tasks(TASKS),
+        "form": form.skeleton(TASKS[workspace.task], main, more, workspace.task in EXAMPLES),
+        **{f"field_{each.name}": form.field(each) for each in [*main, *more]},
+        "more_count": form.count(sum(each.name in desk.form.values or each.name in desk.form.files for each in more)),
+        "model_inputs": form.model_inputs(),
+        "actions": form.actions(workspace.running),
+        "progress": form.progress(workspace.running),
+        "tabs": panes.tabs(workspace.pane),
+        "preview": panes.preview(),
+        "stale": panes.stale(),
+        "results": panes.results(finished, f"{address}/{workspace.task}"),
+        "trial_form": panes.trial_form(),
+        "trial": panes.trial() if workspace.pane == "trial" else "",
+        "command": html.escape(desk.form.command(language)),
+    }
+    return {
+        "version": workspace.version,
+        "task": workspace.task,
+        "pane": workspace.pane,
+        "busy": bool(workspace.running) or desk.is_reading,
+        "parts": {name: str(part).strip() for name, part in parts.items()},
+    }
 
 
 def _brief(text: str) -> str:
-    return f"{float(text):.6g}" if re.fullmatch(r"-?\d{1,4}\.\d{7,}", text) else text[:60]
+    return f"{float(text):.6g}" if re.fullmatch(r"-?\d{1,4}\.\d{7,}", text) else text[:LONGEST_CELL]
 
 
-def preview(book: Fieldbook, t: Translate) -> Any:
-    """The columns in use come first, each with what it was taken for and a unit that can be corrected."""
-    taken = {name: choice for choice in reversed(book.account.choices) for name in choice.columns}
-    names = sorted(book.columns, key=lambda name: name not in taken)[:COLUMNS_SHOWN]
+class Heading(NamedTuple):
+    """Of a column in the preview."""
 
-    def heading(name: str) -> Any:
-        if name not in taken:
-            return ui.tags.th(name, class_="unused")
-        purpose, unit = taken[name].purpose, taken[name].unit
-        choices = ["deg", "code"] if unit == "code" else units_like(unit) if unit else []
-        units = [ui.tags.option(each, selected=each == unit) for each in choices]
-        picker = ui.tags.select(*units, class_="unit", data_column=name, aria_label=t(say("Unit"))) if units else None
-        return ui.tags.th(name, ui.div(ui.span(t(purpose), class_="role"), picker))
-
-    rows = [
-        ui.tags.tr(
-            *(ui.tags.td(_brief(book[name].cell(row)), class_=None if name in taken else "unused") for name in names)
-        )
-        for row in range(min(len(book), ROWS_SHOWN))
-    ]
-    summary = say(
-        "{name}: {rows:,} rows and {columns} columns. Columns in grey are not used.",
-        name=book.table.path.name if book.table.path else "",
-        rows=len(book),
-        columns=len(book.columns),
-    )
-    return ui.div(
-        ui.p(t(summary), class_="summary"),
-        ui.div(ui.tags.table(ui.tags.tr(*map(heading, names)), *rows), class_="sheet"),
-        *(ui.p(t(remark), class_="remark") for remark in [*book.account.remarks, *book.account.note_lines()]),
-    )
+    name: str
+    taken: Choice | None
+    units: list[str]  # that it can be corrected to
 
 
-def results(done: Finished, report: str, t: Translate) -> Any:
-    labels = {
-        "xlsx": say("Workbook"),
-        "equation": say("Equation"),
-        "latex": "LaTeX",
-        "python": "Python",
-        "r": "R",
-        "onnx": "ONNX",
-    }
-    buttons = [ui.download_button("download_all", t(say("All results")), class_="btn-primary")]
-    if (done.folder / "predictions.csv").exists():
-        buttons.append(ui.download_button("download_predictions", t(say("Predictions"))))
-    if (done.folder / "results.xlsx").exists():
-        buttons.append(ui.download_button("download_workbook", t(say("Workbook"))))
-    if done.model:
-        formats = ui.input_select("format", None, {name: t(label) for name, label in labels.items()}, width="130px")
-        buttons.append(ui.download_button("download_model", t(say("Model"))))
-        buttons.append(ui.div(formats, ui.download_button("download_export", t(say("Export"))), class_="export"))
-    shown = (
-        ui.tags.iframe(src=report, sandbox="", title=t(say("Results")))
-        if (done.folder / "report.html").exists()
-        else None
-    )
-    return ui.div(
-        ui.div(ui.span(t(say("Download:"))), *buttons, class_="downloads"),
-        *(ui.p(t(line)) for line in done.answer),
-        shown,
-        class_="results",
-    )
+@dataclass(kw_only=True)
+class _View:
+    """What the templates ask of a desk."""
 
+    desk: Desk
+    language: str
 
-def _unit(each: Input) -> str | None:
-    return "deg" if each.kind == "aspect" else each.unstated or each.unit
+    def macros(self, template: str) -> Any:
+        names = {"view": self, "desk": self.desk, "form": self.desk.form, "Kind": Kind, "FILE_KINDS": FILE_KINDS}
+        words = {name: self.t(text) for name, text in WORDS.items()}
+        helpers = {"t": self.t, "words": words, "TASKS": TASKS, "EXPORTS": EXPORTS}
+        return _templates().get_template(template).make_module(names | helpers)
 
+    def t(self, text: Any) -> Any:
+        return translate(text, self.language, by_label(self.desk.form, self.language))
 
-def trial_form(model: Model, prefix: str, t: Translate) -> Any:
-    def control(number: int, each: Input) -> Any:
-        if each.classes:
-            return ui.input_select(
-                f"{prefix}{number}",
-                each.name,
-                each.spellings,
-                selected=each.spellings[int(np.nan_to_num(each.usual))],
-            )
-        usual = convert(np.array(each.usual), each.unit, each.unstated)
-        label = each.name + (f" ({_unit(each)})" if _unit(each) not in (None, header(each.name).unit) else "")
-        return ui.input_text(
-            f"{prefix}{number}",
-            label,
-            f"{float(f'{usual:.4g}'):g}" if np.isfinite(usual) else "",
-            placeholder=t(say("optional")),
-        )
+    @property
+    def found(self) -> Understanding:
+        return self.desk.understood or Understanding(form=self.desk.form)
 
-    return ui.div(
-        ui.p(t(say("Change a value, and the prediction follows.")), class_="summary"),
-        ui.div(*starmap(control, enumerate(model.trial_inputs())), class_="trial-form"),
-    )
+    def fields(self) -> tuple[list[Declared], list[Declared]]:
+        """The main ones, and the rest. A saved model has only those that it takes."""
+        form = self.desk.form
+        main = TASKS[form.task].main
+        shown = list(form.fields.values())
+        if form.task == "predict" and (model := self.found.model):
+            taken = {*main, *model.settings, *names_of(Grouping), *form.values}
+            shown = [each for each in shown if each.name in taken]
+            main = [*main, *FIRST_FOR_MODELS]
+        return [each for each in shown if each.name in main], [each for each in shown if each.name not in main]
 
+    def options(self, each: Declared) -> list[str]:
+        """The columns that a field offers."""
+        found = self.found
+        return found.layers if found.layers and each.name in OF_LAYERS else found.columns
 
-def trial(model: Model, values: list[str], t: Translate) -> Any:
-    inputs = model.trial_inputs()
-    book = open_fieldbook(pd.DataFrame({each.name: [value] for each, value in zip(inputs, values, strict=True)}))
-    book.units |= {each.name: _unit(each) for each in inputs if not each.classes}
-    rows = model.apply(book, Predict())
-    cards = []
-    for lower in [name for name in rows.added if name.endswith("_lower")]:
-        name = lower.removesuffix("_lower")
-        value, low, high = (
-            rows.added[column][0]
-            for column in (name if name in rows.added else f"{name}_predicted", lower, f"{name}_upper")
-        )
-        digits = int(np.clip(2 - np.floor(np.log10(abs(value))), 0, 6)) if abs(value) > 0 else 1
-        interval = say("90% interval: {low} to {high}", low=f"{low:,.{digits}f}", high=f"{high:,.{digits}f}")
-        cards.append(
-            ui.div(
-                ui.div(name),
-                ui.strong(f"{value:,.{digits}f}" if value == value else "–"),
-                ui.div(t(interval) if value == value else ""),
-                class_="prediction",
-            )
-        )
-    return ui.div(
-        ui.div(*cards, class_="predictions"), *(ui.p(t(note), class_="remark") for note in book.account.notes)
-    )
+    def pairs(self, name: str) -> dict[str, str]:
+        return split_pairs(self.desk.form.values.get(name))
+
+    @cached_property
+    def message(self) -> Message | None:
+        desk = self.desk
+        stop = desk.current_stop
+        error = stop.error if stop else None
+        if error is None and not desk.is_reading:
+            error = self.found.error
+        if error is None:
+            return None
+        message = message_of(error, desk.form, self.found.columns, self.language)
+        is_obvious = message.is_waiting and message.field in ("table", "model") and not stop
+        return None if is_obvious else message
+
+    @property
+    def status(self) -> str:
+        desk = self.desk
+        if stop := desk.current_stop:
+            return stop.status
+        return say("Done.") if desk.finished and not desk.is_stale else ""
+
+    def headings(self) -> list[Heading]:
+        """The columns in use come first. A layer's unit is its file's, and cannot be corrected here."""
+        book = self.found.book
+        assert book is not None
+        taken = {name: choice for choice in reversed(book.account.choices) for name in choice.columns}
+
+        def heading(name: str) -> Heading:
+            unit = taken[name].unit if name in taken and name not in book.added else None
+            if unit and book.role(name) == "aspect":
+                return Heading(name, taken[name], ["deg", "code"])
+            return Heading(name, taken.get(name), units_like(unit) if unit else [])
+
+        return [heading(name) for name in sorted(book.columns, key=lambda name: name not in taken)[:COLUMNS_SHOWN]]
+
+    def rows(self, headings: list[Heading]) -> list[list[str]]:
+        book = self.found.book
+        assert book is not None
+        return [[_brief(book[each.name].cell(row)) for each in headings] for row in range(min(len(book), ROWS_SHOWN))]
+
+    @property
+    def about_table(self) -> str:
+        book = self.found.book
+        assert book is not None
+        assert book.table.path is not None
+        message = "{name}: {rows:,} rows and {columns} columns. Columns in grey are not used."
+        return say(message, name=book.table.path.name, rows=len(book), columns=len(book.columns))
+
+    def map_inputs(self) -> dict[str, str | None]:
+        """Each input that a map needs, with the layer that gives it."""
+        model: Model | None = self.found.model
+        try:
+            predictor = model.predictor() if model and self.desk.form.task == "map" else None
+        except DataError:
+            return {}
+        inputs = [each.name for each in predictor.inputs if each.name not in predictor.constants] if predictor else []
+        return {name: match_name(name, self.found.layers) for name in inputs}
+
+    def entries(self) -> list[trial.Entry]:
+        model = self.desk.model
+        return trial.entries(model, self.desk.tried) if model else []
+
+    def tried(self) -> tuple[list[trial.Card], list[Any]]:
+        model = self.desk.model
+        try:
+            return trial.predict_one(model, self.entries()) if model else ([], [])
+        except DataError as error:
+            return [], [error.text]

@@ -74,20 +74,23 @@ def run(arguments: list[str]) -> tuple[int, str]:
     """One command's exit status and message. It imports late, so that `main` is already listening for Ctrl-C."""
     from cyclopts import CycloptsError
 
-    from ..text import DataError, translate
+    from ..text import DataError, say, translate
     from .commands import app
 
+    language = "zh" if "--language zh" in " ".join(arguments).replace("=", " ") else "en"
     try:
         app(arguments, exit_on_error=False, print_error=False, result_action="return_value")
     except DataError as error:
-        return 2, translate(error.text, "en")
+        return 2, translate(error.text, language)
     except CycloptsError as error:
-        return 2, str(error)
+        message = "The command cannot be read: {reason}"
+        return 2, str(error) if language == "en" else translate(say(message, reason=str(error)), language)
     except OSError as error:
         where = f": {error.filename}" if error.filename else ""
-        return 1, f"{error.strerror or error}{where}. Earlier results are unchanged."
+        reason = f"{error.strerror or error}{where}"
+        return 1, translate(say("{reason}. Earlier results are unchanged.", reason=reason), language)
     except MemoryError:
-        return 1, "This machine ran out of memory. Earlier results are unchanged."
+        return 1, translate(say("This machine ran out of memory. Earlier results are unchanged."), language)
     except KeyboardInterrupt:
         return STOPPED
     return 0, ""

@@ -104,6 +104,7 @@ def predict(
     /,
     *,
     out: Path = Path("predictions.csv"),
+    language: Literal["en", "zh"] = "en",
     settings: PredictFlags = None,  # type: ignore[valid-type]
 ) -> None:
     """Apply a saved model to a new table.
@@ -116,14 +117,16 @@ def predict(
         Table with the columns that the model reads.
     out : Path
         File to write, ending in .csv or .xlsx.
+    language : str
+        Language of the notes and of the messages.
     """
     from ..jobs.running import predict_file
     from .terminal import progress, tell, tell_reading
 
-    with progress():
-        rows = predict_file(model, table, out, settings_from(settings, Predict))
-    tell_reading(rows.book)
-    tell([f"Wrote {out}."])
+    with progress(language):
+        rows = predict_file(model, table, out, settings_from(settings, Predict), language)
+    tell_reading(rows.book, language)
+    tell([say("Wrote {path}.", path=str(out))], language)
 
 
 @app.command(name="map", sort_key=(3,))
@@ -161,6 +164,7 @@ def export(
     format: Literal["equation", "latex", "xlsx", "python", "r", "onnx"],
     out: Path,
     plot: str | None = None,
+    language: Literal["en", "zh"] = "en",
 ) -> None:
     """Write a saved model as an equation, a workbook, stand-alone code or ONNX.
 
@@ -174,13 +178,15 @@ def export(
         File to write.
     plot : str
         For a height model: the known plot whose calibrated curves are wanted.
+    language : str
+        Language of the file's own words, and of the messages.
     """
     from ..jobs.running import export_file
     from .terminal import progress, tell
 
-    with progress():
-        about = export_file(model, format, out, plot)
-    tell([*about, f"Wrote {out}."])
+    with progress(language):
+        about = export_file(model, format, out, plot, language)
+    tell([*about, say("Wrote {path}.", path=str(out))], language)
 
 
 @app.command(name="app", sort_key=(5,))

@@ -1,9 +1,10 @@
 """A program as a stand-alone function, in Python with NumPy or in base R."""
 
 from ..tables.words import tidy
-from .equation import description
+from ..text import Text, say, sentences
+from .equation import as_typed, description
 from .notation import Notation
-from .program import Program
+from .program import Argument, Program
 
 PYTHON_HELPER = """
 def code(values, known, other):
@@ -13,7 +14,19 @@ def code(values, known, other):
 R_HELPER = """  code <- function(values, known, places, other) {
     found <- places[match(tolower(trimws(gsub("[[:space:]]+", " ", as.character(values)))), known)]
     ifelse(is.na(found), other, found)
+  }
+  # read.csv() puts dots for the marks in a header, and leaves its letters undecoded outside UTF-8.
+  column <- function(name) {
+    undecoded <- rawToChar(charToRaw(name))
+    for (each in c(name, make.names(name), undecoded, make.names(undecoded))) {
+      if (each %in% names(data)) return(data[, each, drop = TRUE])
+    }
+    stop("No column ", name, ". Read the table with check.names = FALSE, fileEncoding = 'UTF-8-BOM'.")
   }"""
+
+
+def _or_average(argument: Argument) -> Text:
+    return sentences(as_typed(argument), say("Any other is taken as the average class, as predict takes it."))
 
 
 def python(program: Program) -> str:
@@ -26,7 +39,7 @@ def python(program: Program) -> str:
         "pick": "np.array([{1}])[{0}]",
     }
     spell = Notation(dict(forms))
-    lines = [f"# {line}".rstrip() for line in ["-*- coding: utf-8 -*-", *description(program)]]
+    lines = [f"# {line}".rstrip() for line in ["-*- coding: utf-8 -*-", *description(program, _or_average)]]
     lines += ["import numpy as np", "", PYTHON_HELPER, "", "def predict(data):"]
     lines.append('    """From a mapping or DataFrame of the input columns to a dict of arrays."""')
     for each in program.arguments:
@@ -56,13 +69,17 @@ def r(program: Program) -> str:
     spell = Notation(dict(forms))
     lines = [
         f"# {line}".rstrip()
-        for line in [*description(program), "", "From a data frame of the input columns to a data frame."]
+        for line in [
+            *description(program, _or_average),
+            "",
+            program.words(say("From a data frame of the input columns to a data frame.")),
+        ]
     ]
     lines += ["predict_model <- function(data) {", R_HELPER]
     for each in program.arguments:
         known = {tidy(spelling): place for spelling, place in each.codes.items()}
         lists = f"c({', '.join(map(text, known))}), c({', '.join(map(str, known.values()))}), {len(each.classes)}"
-        column = f"data[, {text(each.column)}, drop = TRUE]"
+        column = f"column({text(each.column)})"
         lines.append(f"  {each.name} <- " + (f"code({column}, {lists})" if known else f"as.numeric({column})"))
     lines += [f"  {name} <- {spell(term)}" for name, term in program.steps.items()]
     values = ", ".join(program.outputs.values())

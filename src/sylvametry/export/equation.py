@@ -2,12 +2,14 @@
 
 import json
 import re
+from collections.abc import Callable
 
+from ..text import Text, say
 from .notation import Notation
-from .program import Program
+from .program import Argument, Program
 
 DIGITS = 12
-LEGEND = (
+LEGEND = say(
     "interp(x, [knots], [values]) is linear between the knots and level beyond them. pick(class, [values]) takes the "
     "value at the class's place, counted from 0. logsig(x) = 1 / (1 + exp(-x)). log is the natural logarithm."
 )
@@ -19,14 +21,25 @@ def quoted(text: str) -> str:
     return re.sub("[\u0085\u2028\u2029]", " ", json.dumps(text, ensure_ascii=False))
 
 
-def description(program: Program) -> list[str]:
-    lines = [*(" ".join(line.split()) for line in program.about), "", "Inputs:"]
+def description(program: Program, classes: Callable[[Argument], Text] | None = None) -> list[str]:
+    """`classes` says how the classes of an argument are given. By default, by their places in the formulas."""
+    lines = [*(" ".join(program.words(line).split()) for line in program.about), "", program.words(say("Inputs:"))]
     for each in program.arguments:
-        lines.append(f"  {each.name}: column {quoted(each.column)} ({each.about})")
+        text = say("{name}: column {column} ({about})", name=each.name, column=quoted(each.column), about=each.about)
+        lines.append(f"  {program.words(text)}")
         if each.classes:
-            codes = [f"{i} = {quoted(name)}" for i, name in enumerate(each.classes)]
-            lines.append(f"    {', '.join(codes)}, {len(codes)} = any other")
+            lines.append(f"    {program.words((classes or _by_place)(each))}")
     return [re.sub(r"[\x00-\x1f]", " ", line) for line in lines]
+
+
+def _by_place(argument: Argument) -> Text:
+    places = ", ".join(f"{quoted(name)} → {i}" for i, name in enumerate(argument.classes))
+    message = "In the formulas, each class stands for its place: {places}, and any other → {other}."
+    return say(message, places=places, other=len(argument.classes))
+
+
+def as_typed(argument: Argument) -> Text:
+    return say("Give the class itself: {classes}.", classes=", ".join(map(quoted, argument.classes)))
 
 
 def plain_text(program: Program, digits: int = DIGITS) -> str:
@@ -63,7 +76,9 @@ def latex(program: Program) -> str:
     }
     spell = Notation(dict(forms), name, number)
     lines = [f"{name(step)} &= {_broken(spell(term))}" for step, term in program.steps.items()]
-    comments = [f"% {line}".rstrip() for line in [*description(program), LEGEND, "Needs amsmath."]]
+    comments = [
+        f"% {line}".rstrip() for line in [*description(program), *map(program.words, (LEGEND, say("Needs amsmath.")))]
+    ]
     return "\n".join([*comments, r"\begin{align*}", " \\\\\n".join(lines), r"\end{align*}", ""])
 
 
@@ -82,4 +97,6 @@ def _broken(formula: str) -> str:
 
 
 def equation(program: Program) -> str:
-    return "\n".join([*description(program), "", LEGEND, "", plain_text(program), "", "LaTeX:", "", latex(program)])
+    return "\n".join(
+        [*description(program), "", program.words(LEGEND), "", plain_text(program), "", "LaTeX:", "", latex(program)]
+    )

@@ -9,6 +9,7 @@ from ..fieldbook.classes import FLAT
 from ..fieldbook.vocabulary import VOCABULARY
 from ..modelling.inputs import Input
 from ..modelling.outcome import Outcome
+from ..settings.methods import method_name
 from ..tables.units import convert
 from ..text import say
 from .forms import NotCompact, trace_form
@@ -22,17 +23,17 @@ def trace_input(program: Program, each: Input) -> Any:
     """An input as the user's table had it, turned into what the model takes."""
     if each.kind == "class":
         usual = int(np.nan_to_num(each.usual))
-        return program.classes(each.name, "class", each.spellings, _spelled(each, each.classes), usual)
+        return program.classes(each.name, say("class"), each.spellings, _spelled(each, each.classes), usual)
     if each.kind == "aspect" and each.unit == "code":
-        about = "1 north to 8 north-west, 9 flat, or a compass word"
+        about = say("1 north to 8 north-west, 9 flat, or a compass word")
         code = program.classes(each.name, about, ASPECT_CODES, _spelled(each, ASPECT_CODES), 0)
         return program.let("degrees", pick(code, ASPECT_DEGREES))
     unit = each.unstated or each.unit
     trained = np.array([each.low, each.high, np.nan_to_num(each.usual, nan=each.low)])
     low, high, middle = convert(trained, each.unit, unit)
-    about = f"{unit or 'number'}, trained on {low:.5g} to {high:.5g}"
+    about = say("{unit}, trained on {low:.5g} to {high:.5g}", unit=unit or say("number"), low=low, high=high)
     if each.kind == "aspect":
-        about = "degrees from north; -1 if flat"
+        about = say("degrees from north; -1 if flat")
     return program.let("u", convert(program.number(each.name, about, middle, (low, high)), unit, each.unit))
 
 
@@ -76,7 +77,7 @@ def exportable(outcome: Outcome, inputs: list[Input], program: Program) -> Outco
         "Its own held-out RMSE is {rmse:.4g}, against {delivered:.4g} for the delivered model."
     )
     program.about.append(
-        say(message, target=outcome.target, name=compact.name, rmse=compact.rmse, delivered=outcome.rmse)
+        say(message, target=outcome.target, name=method_name(compact.name), rmse=compact.rmse, delivered=outcome.rmse)
     )
     return replace(outcome, form=compact.form, interval=compact.interval, rmse=compact.rmse)
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from ..text import Text
+from ..text import Text, translate
 
 FUNCTIONS = ("exp", "log", "sqrt", "tanh", "sin", "minimum", "maximum", "sign")
 OPERATORS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "^"}
@@ -25,6 +25,7 @@ RESERVED = {
     "np",
     "data",
     "code",
+    "column",
     "c",
     "min",
     "max",
@@ -130,8 +131,12 @@ class Program:
     steps: dict[str, Any] = field(default_factory=dict)
     outputs: dict[str, str] = field(default_factory=dict)  # each column's step
     about: list[Text] = field(default_factory=list)
+    language: str = "en"
     # An argument that only the last output needs, such as the measured height from which an index is worked out.
     for_last_output: Argument | None = None
+
+    def words(self, text: str) -> str:
+        return str(translate(text, self.language))
 
     def _fresh(self, wanted: str, numbered: bool = False) -> str:
         """A name that is safe in every format, whatever the user's column is called."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..tables.write import workbook, write_sheet
 from ..text import DataError, say
-from .equation import description
+from .equation import as_typed, description
 from .notation import ATOM, Notation
 from .program import Argument, Program, Term, hinges
 
@@ -53,13 +53,19 @@ class _Calculator:
         return longest <= LONGEST_FORMULA and len(self.columns) + len(self.constants) <= MOST_COLUMNS
 
     def guarded(self, name: str) -> str:
-        """A step's formula, which is blank until the numbers that it needs are typed."""
+        """A step's formula. It is blank until the numbers that it needs are typed, and refuses an unknown class."""
         outputs = list(self.program.outputs.values())
         spare = None if name == outputs[-1] else self.program.for_last_output
         needed = [_cell(i) for i, each in enumerate(self.program.arguments) if not each.classes and each is not spare]
+        formula = self.formulas[name]
         if name not in outputs:
             needed = needed[:1]
-        return f'=IF(COUNT({", ".join(needed) or 0}) < {len(needed)}, "", {self.formulas[name]})'
+        elif classes := [each for each in self.program.arguments if each.classes]:
+            typed = ", ".join(_cell(self.program.arguments.index(each)) for each in classes)
+            is_unknown = ", ".join(f"{_cell(self.columns[each.name])} = {len(each.classes)}" for each in classes)
+            unknown = self.program.words(say("unknown class"))
+            formula = f'IF(COUNTA({typed}) = 0, "", IF(OR({is_unknown}), "{unknown}", {formula}))'
+        return f'=IF(COUNT({", ".join(needed) or 0}) < {len(needed)}, "", {formula})'
 
     def _constant_range(self, values: list[Any]) -> str:
         letters = _letters(len(self.constants))
@@ -86,18 +92,20 @@ def write_workbook(program: Program, path: Path) -> None:
     calculator = _Calculator(program)
     if not calculator.fits:
         raise DataError(say("This model's formulas are too long for a workbook. Export it as python or r."))
-    about = pd.DataFrame({"Type into the shaded cells of the calculator sheet.": description(program)})
+    about = pd.DataFrame(
+        {program.words(say("Type into the shaded cells of the calculator sheet.")): description(program, as_typed)}
+    )
     with workbook(path) as book:
         _write_calculator(book, calculator)
-        write_sheet(book, "look-up", _look_up(program))
-        write_sheet(book, "about", about)
+        write_sheet(book, program.words(say("look-up")), _look_up(program))
+        write_sheet(book, program.words(say("about")), about)
         _write_constants(book, calculator.constants)
 
 
 def _write_calculator(book: Any, calculator: _Calculator) -> None:
     """The first row is filled in as an example."""
     program = calculator.program
-    sheet = book.add_worksheet("calculator")
+    sheet = book.add_worksheet(program.words(say("calculator")))
     entry = book.add_format({"bg_color": "#fff9e5", "border": 4})
     result = book.add_format({"bold": True, "num_format": "0.00##"})
     heading = book.add_format({"bold": True})
@@ -173,7 +181,9 @@ def _look_up(program: Program) -> pd.DataFrame:
     else:
         for heading, value in _headings(across).items():
             values = program.evaluate(given | {across.name: value})
-            table[f"{column} at {across.column} {heading}"] = np.broadcast_to(values[output], side.shape)
+            table[
+                program.words(say("{output} at {input} {value}", output=column, input=across.column, value=heading))
+            ] = np.broadcast_to(values[output], side.shape)
     return pd.DataFrame(table).round(4)
 
 

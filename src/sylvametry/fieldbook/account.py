@@ -64,12 +64,17 @@ class Account:
         return note_column(self.notes, len(self.lines))
 
 
+def both_notes(first: str, second: str) -> str:
+    """Still a message, so that it can be translated. Either may be empty."""
+    return say("{first}; {second}", first=first, second=second) if first and second else first or second
+
+
 def note_column(notes: dict[Text, np.ndarray], count: int) -> pd.Categorical:
     """Each row's notes, joined."""
     codes = np.zeros(count, np.int64)
-    texts = [""]
+    texts: list[str] = [""]
     for text, rows in notes.items():
         before, after = np.unique(codes[rows], return_inverse=True)
         codes[rows] = len(texts) + after
-        texts += [f"{texts[code]}; {text}" if code else str(text) for code in before]
+        texts += [both_notes(texts[code], text) for code in before]
     return pd.Categorical.from_codes(codes, pd.Index(texts, dtype=object))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..tables.words import as_list, label, split_names, tidy
-from ..text import DataError, listed, say
+from ..text import DataError, Text, UnknownCodes, listed, say
 from .book import Fieldbook
 from .keys import share_split, tally
 from .status_legends import BLANK, MOST_VALUES, YES_NO, Legend, is_evident, is_full, legend_of, states_by
@@ -157,7 +157,8 @@ def _settle(book: Fieldbook, name: str, legend: Legend, dead: object, live: obje
         return (told_dead, told_live + unknown) if dead else (told_dead + unknown, told_live)
     if len(counts) == 1 and not (dead and live) and 2 * counts[unknown[0]] > len(labels):
         return told_dead, told_live + unknown  # No survey is of dead trees alone.
-    raise _doubt(book, name, unknown, counts, told_dead, told_live)
+    spellings = {_spelled(book, name, [value]): counts[value] for value in unknown[:MOST_VALUES]}
+    raise UnknownCodes(_doubt(book, name, unknown, counts, told_dead, told_live), spellings, told_dead, told_live)
 
 
 def _values(given: object, present: dict[str, int]) -> list[str]:
@@ -178,7 +179,7 @@ def _spelled(book: Fieldbook, name: str, values: list[str]) -> str:
 
 def _doubt(
     book: Fieldbook, name: str, unknown: list[str], counts: dict[str, int], dead: list[str], live: list[str]
-) -> DataError:
+) -> Text:
     found = listed((f"{_spelled(book, name, [value])} ({counts[value]:,})" for value in unknown), 12)
     # Most trees are alive, so a value that most of them have is the live one.
     is_usual = counts[unknown[0]] == max(counts.values())
@@ -188,22 +189,18 @@ def _doubt(
             "The commonest value of {name!r} is not known: {found}. Pass {@live:{live}} if it means live, or "
             "{@dead:{dead}} if it means dead."
         )
-        return DataError(
-            say(message, name=name, found=found, dead=",".join(dead + unknown), live=",".join(live + unknown))
-        )
+        return say(message, name=name, found=found, dead=",".join(dead + unknown), live=",".join(live + unknown))
     if dead and live:
         message = (
             "Column {name!r} holds values that are not known, with their counts: {found}. Pass {@dead:{dead}} if "
             "they mean dead, or {@live:{live}} if they mean live."
         )
-        return DataError(
-            say(message, name=name, found=found, dead=",".join(dead + unknown), live=",".join(live + unknown))
-        )
+        return say(message, name=name, found=found, dead=",".join(dead + unknown), live=",".join(live + unknown))
     message = (
         "Column {name!r} holds values that are not known, with their counts: {found}. Pass {@dead:{dead}} if that "
         "is how dead or missing trees are marked; if not, list their values instead, or none if every tree is live."
     )
-    return DataError(say(message, name=name, found=found, dead=",".join(suspects[:MOST_VALUES])))
+    return say(message, name=name, found=found, dead=",".join(suspects[:MOST_VALUES]))
 
 
 def _remark_on_unstated(book: Fieldbook, name: str, states: np.ndarray) -> None:

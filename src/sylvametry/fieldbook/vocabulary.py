@@ -117,6 +117,13 @@ def header(name: str) -> Header:
     return Header(*(plain or readings)[0], None, 0)
 
 
+def without_unit(name: str) -> str:
+    """A header as it was typed, up to its unit."""
+    stem = header(name).stem
+    ends = [gap.start() for gap in _BREAK.finditer(name)]
+    return next((name[:end] for end in ends if key(name[:end]) == stem), name)
+
+
 def is_special(name: str, kind: str) -> bool:
     return header(name).stem in map(key, VOCABULARY["special"][kind])
 

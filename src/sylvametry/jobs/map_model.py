@@ -9,12 +9,15 @@ import pandas as pd
 
 from ..report import page
 from ..report.blocks import Section, Summary
+from ..report.workbook import with_tables, write_workbook
 from ..settings.imagery import Map
+from ..settings.methods import method_name
 from ..tables.outputs import staged_folder
 from ..tables.write import write_table
 from ..text import Text, listed, say
 from .common.model import Model
 from .loading import opened
+from .registry import JOBS
 
 if TYPE_CHECKING:
     from ..mapping.totals import Mapped
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MapResult:
+    model: Model
     mapped: "Mapped"
     remarks: list[Text]  # what was understood about the rasters
 
@@ -33,6 +37,23 @@ class MapResult:
         from ..report import map_wording
 
         return map_wording.summary(self.mapped)
+
+    def write_for_people(self, folder: Path, language: str) -> None:
+        """The report and the workbook."""
+        from ..report import maps
+
+        summary = self.summary()
+        source = say(
+            "{job} model · method {method} · held-out RMSE {rmse}",
+            job=JOBS[self.model.job].title,
+            method=method_name(self.model.method),
+            rmse=listed(f"{each.mapped_rmse:.4g}" for each in self.mapped.outputs),
+        )
+        heading = page.Heading(title=say("Map"), source=source, answer=summary.answer, warnings=summary.warnings)
+        others = [Section(say("Data"), self.remarks), Section(say("Method"), [maps.APPLICABILITY_METHOD])]
+        sections = maps.around(self.mapped, others)
+        write_workbook(folder / "results.xlsx", heading, with_tables(sections), language)
+        (folder / "report.html").write_text(page.document(heading, sections, language), encoding="utf-8")
 
 
 def map_model(model_or_path: Model | str | os.PathLike[str], out: Path, settings: Map) -> MapResult:
@@ -49,23 +70,8 @@ def map_model(model_or_path: Model | str | os.PathLike[str], out: Path, settings
     inputs = [*model_files, *mapper.region.files]
     with staged_folder(out, inputs, job="map", afterwards=lambda: remove_other_tiles(out, tiles)) as stage:
         drawn = draw_tiles(mapper, settings, tiles, stage) if tiles else draw_whole(mapper, stage)
-        result = MapResult(mapped=total_up(mapper, drawn), remarks=mapper.region.predictors.remarks)
+        result = MapResult(model=model, mapped=total_up(mapper, drawn), remarks=mapper.region.predictors.remarks)
         write_table(result.totals, stage / "totals.csv")
         result.mapped.write_zones(stage)
-        report = _report(result, model, settings.language)
-        (stage / "report.html").write_text(report, encoding="utf-8")
+        result.write_for_people(stage, settings.language)
     return result
-
-
-def _report(result: MapResult, model: Model, language: str) -> str:
-    from ..report import maps
-
-    summary = result.summary()
-    message = "{job} model · method {method} · held-out RMSE {rmse}"
-    rmse = listed(f"{each.mapped_rmse:.4g}" for each in result.mapped.outputs)
-    source = say(message, job=model.job, method=model.method, rmse=rmse)
-    heading = page.Heading(title=say("Map"), source=source, answer=summary.answer, warnings=summary.warnings)
-    sections = maps.around(
-        result.mapped, [Section(say("Data"), result.remarks), Section(say("Method"), [maps.APPLICABILITY_METHOD])]
-    )
-    return page.document(heading, sections, language)

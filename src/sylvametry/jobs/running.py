@@ -6,6 +6,7 @@ from typing import Any
 
 from ..export.program import Program
 from ..fieldbook.book import Fieldbook, open_fieldbook
+from ..settings.methods import method_name
 from ..settings.tables import Reading
 from ..tables.outputs import check_folder, refuse_inputs, staged_file
 from ..tables.table import Source
@@ -34,28 +35,37 @@ def check_out(job: Job, table: Path, folder: Path) -> None:
     refuse_inputs([folder / name for name in job.always_writes], [table])
 
 
-def predict_file(model: Path, table: Path, out: Path, settings: Predict) -> Rows:
+def predict_file(model: Path, table: Path, out: Path, settings: Predict, language: str = "en") -> Rows:
     """Apply a saved model to a table file, and write the rows to another."""
     fitted, inputs = opened(model)
     with staged_file(out, [*inputs, table], job="predict") as scratch:
         book = fitted.open(table, settings)
         check_length(len(book), out)
         rows = fitted.apply(book, settings)
-        write_table(rows.for_sheet() if out.suffix.lower() == ".xlsx" else rows.for_file(), scratch)
+        write_table(rows.for_sheet() if out.suffix.lower() == ".xlsx" else rows.for_file(), scratch, language)
     return rows
 
 
-def export_file(model: Model | str | os.PathLike[str], format: str, out: Path, plot: str | None = None) -> list[Text]:
+def traced(model: Model, plot: str | None = None, language: str = "en") -> tuple[Program, Model]:
+    """A model as formulas, and the model that those match, which may be a compact stand-in."""
+    program = Program(language=one_of(language, ("en", "zh"), "language"))
+    message = "A sylvametry {job} model (method {method})."
+    program.about.append(say(message, job=model.job, method=method_name(model.method)))
+    exported = model.trace(program, plot)
+    message = "Every number must be given. There is no interval, and no warning outside the training ranges."
+    program.about.append(say(message))
+    return program, exported
+
+
+def export_file(
+    model: Model | str | os.PathLike[str], format: str, out: Path, plot: str | None = None, language: str = "en"
+) -> list[Text]:
     """Returns what the file says of itself."""
     from ..export.formats import WRITERS
 
     write = WRITERS[one_of(format, WRITERS, "format")]
     fitted, inputs = opened(model)
-    program = Program()
-    program.about.append(say("A sylvametry {job} model (method {method}).", job=fitted.job, method=fitted.method))
-    exported = fitted.trace(program, plot)
-    message = "Every number must be given. There is no interval, and no warning outside the training ranges."
-    program.about.append(say(message))
+    program, exported = traced(fitted, plot, language)
     with warning_unwatched(), staged_file(out, inputs, job="export") as scratch:
         write(program, scratch)
         if exported is fitted:

@@ -77,7 +77,7 @@ class Binding:
         return len(self.layers.names) + len(self.fillers) - 1
 
     def _input_row(self, each: Input, constants: Mapping[str, float], fixed: Mapping[str, Any]) -> int:
-        name = _match(each.name, list(fixed))
+        name = match_name(each.name, list(fixed))
         if each.name in constants:
             own = constants[each.name]
             if name is not None and _read_value(each, str(fixed[name])) != own:
@@ -85,7 +85,7 @@ class Binding:
             return self._constant_row(own)
         if name is not None:
             return self._constant_row(_read_value(each, str(fixed[name])))
-        name = _match(each.name, self.layers.names)
+        name = match_name(each.name, self.layers.names)
         assert name is not None
         return self._layer_row(each, name)
 
@@ -110,15 +110,15 @@ def _check_names(predictor: Predictor, layers: list[str], fixed: list[str]) -> N
     """Each fixed value must be an input's, and each input must have a source."""
     inputs = [each.name for each in predictor.inputs]
     for name in fixed:
-        if _match(name, inputs) is None:
+        if match_name(name, inputs) is None:
             message = "{setting}: there is no column {name!r}; found {found}."
             raise DataError(say(message, setting=Setting("set"), name=name, found=listed(inputs, 40)))
     needed = [name for name in inputs if name not in predictor.constants]
-    if missing := [name for name in needed if _match(name, [*fixed, *layers]) is None]:
+    if missing := [name for name in needed if match_name(name, [*fixed, *layers]) is None]:
         raise lacking(missing, layers)
 
 
-def _match(name: str, others: Sequence[str]) -> str | None:
+def match_name(name: str, others: Sequence[str]) -> str | None:
     """The first that is the same name; else the same but for its unit; else one for the same quantity."""
     aspects: list[Callable[[str], str | None]] = [key, lambda text: header(text).stem]
     if header(name).role in roles("mapped"):

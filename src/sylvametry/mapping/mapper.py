@@ -54,13 +54,18 @@ class Mapper:
 
     @classmethod
     def open(cls, predictor: Predictor, settings: Map) -> "Mapper":
+        mapper = cls.checked(predictor, settings)
+        return mapper if settings.exact else mapper.quickened()
+
+    @classmethod
+    def checked(cls, predictor: Predictor, settings: Map) -> "Mapper":
         """Open the rasters and check them against the predictor, before anything is written."""
         classes = [each.name for each in predictor.inputs if each.kind == "class"]
         tasseled_cap = any(each.name in TASSELED_CAP for each in predictor.inputs)
         region = Region.open(settings, classes, tasseled_cap)
         mapper = cls(predictor=predictor, region=region, intervals=settings.intervals, fixed=split_pairs(settings.set))
         mapper.model.check_scaling(region.sample())
-        return mapper if settings.exact else mapper.quickened()
+        return mapper
 
     def quickened(self) -> "Mapper":
         """With a student for each blend that the kernel cannot work out, where the area is large."""

@@ -60,6 +60,7 @@ class Total(NamedTuple):
 class Totals:
     """Of one output."""
 
+    target: str
     name: str  # of its band
     unit: str  # of a total
     map_unit: str  # of a pixel, and of a mean
@@ -167,6 +168,7 @@ def _totals(mapper: Mapper, tally: Tally, probes: Probes, place: int, plots: Sam
     if mapper.region.zones and area[REST] + unmapped[REST] > 0:
         shown.append(REST)
     return Totals(
+        target=output.target,
         name=mapper.output_names[place],
         unit=density.total_unit,
         map_unit=_map_unit(output, is_per_plot=bool(mapper.predictor.plot_hectares)),

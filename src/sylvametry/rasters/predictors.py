@@ -13,7 +13,7 @@ from rasterio.windows import Window
 
 from ..settings.imagery import Imagery
 from ..tables.words import key
-from ..text import DataError, Text, listed, say
+from ..text import DataError, Incomplete, Text, listed, say
 from ..work import parallel_map
 from . import derived
 from .bands import BANDS
@@ -120,7 +120,7 @@ class Predictors:
 
         leading = [scene.sources[0] for scene in scenes] or rasters[:1] or dem
         if not leading:
-            raise DataError(say("There is nothing to map from. Give {@scene}, {@dem} or {@raster}."))
+            raise Incomplete(say("There is nothing to map from. Give {@scene}, {@dem} or {@raster}."))
         grid = _common_grid(leading, remarks, must_be_upright=bool(dem))
         dem = [source.onto(grid) for source in dem]
         rasters = [source.onto(grid, coded) for source, coded in zip(rasters, is_class, strict=True)]
@@ -284,6 +284,12 @@ def layer_names(settings: Imagery) -> list[str]:
     return [name for given in settings.paths("raster") for name in _named_raster(given).names]
 
 
+def predictor_names(settings: Imagery, tasseled_cap: bool = False) -> list[str]:
+    """All that the rasters give, without opening any scene."""
+    named = [_named_raster(given) for given in settings.paths("raster")]
+    return _predictor_names(named, bool(settings.scene), bool(settings.dem), tasseled_cap)
+
+
 def _named_raster(given: str) -> _NamedRaster:
     """`FILE` or `NAME=FILE`. A band goes by its description, or else by the file's name and its number."""
     name, _, file = ("", "", given) if Path(given).exists() or "=" not in given else given.partition("=")
@@ -302,4 +308,4 @@ def lacking(names: list[str], found: list[str]) -> DataError:
         "The model needs the layers {names}; the rasters give {found}. Name a layer with {@raster:NAME=FILE}, or "
         "fix its value with {@set}."
     )
-    return DataError(say(message, names=listed(names, 20), found=listed(found, 30)))
+    return Incomplete(say(message, names=listed(names, 20), found=listed(found, 30)))

@@ -72,11 +72,11 @@ STYLE: dict[Any, Any] = {
 warnings.filterwarnings("ignore", "Glyph .* missing from", module="sylvametry|matplotlib")
 
 
-def short(text: str, most: int = 22) -> str:
+def short(text: str, most: int = 26) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def _width_in_letters(text: str) -> int:
+def width_in_letters(text: str) -> int:
     return sum(1 if character.isascii() else 2 for character in text)
 
 
@@ -105,7 +105,7 @@ class Chart:
         return self.add(lambda ax, t: ax.plot(x[shown], y[shown], "o", color=colour, label=t(label), **style))
 
     def line(self, x: Any, y: Any, colour: str = GREEN, label: str = "", **style: Any) -> Self:
-        return self.add(lambda ax, t: ax.plot(x, y, color=colour, label=t(label), **{"linewidth": 1.5, **style}))
+        return self.add(lambda ax, t: ax.plot(x, y, color=colour, label=short(t(label)), **{"linewidth": 1.5, **style}))
 
     def ticks(self, places: Any, names: Any = None) -> Self:
         return self.add(lambda ax, t: ax.set_xticks(places, names))
@@ -127,7 +127,6 @@ class Chart:
     def classes(self, names: Sequence[str], values: Any) -> Self:
         """One point for each class."""
         places = range(len(names))
-        labels = [short(name, LONGEST_CLASS) for name in names]
         is_slanted = sum(len(name) + 2 for name in names) > LEVEL_NAMES_ROOM  # with a space on each side
         alignment: dict[str, Any] = {"rotation": SLANT, "ha": "right"} if is_slanted else {"ha": "center"}
         self.x_label = ""
@@ -135,7 +134,9 @@ class Chart:
 
         def draw(ax: "Axes", t: Translate) -> None:
             ax.plot(places, values, "o", color=GREEN)
-            ax.set_xticks(places, labels, rotation_mode="anchor", **alignment)
+            ax.set_xticks(
+                places, [short(t(name), LONGEST_CLASS) for name in names], rotation_mode="anchor", **alignment
+            )
             ax.set_xlim(-0.6, len(names) - 0.4)  # 0.6 beyond the first place and the last
 
         return self.add(draw)
@@ -143,7 +144,7 @@ class Chart:
     def bars(self, names: Sequence[str], values: Any, errors: Any = None) -> Self:
         """Level bars, with the first at the top."""
         places = range(len(names))
-        widest = max(_width_in_letters(short(name)) for name in names)
+        widest = max(width_in_letters(short(name)) for name in names)
         _, least_height = SMALL_SIZE
         self.margins = {"left": BAR_NAMES_GAP + LETTER_WIDTH * widest}
         self.height = max(least_height, BARS_FRAME + BAR_PITCH * len(names))

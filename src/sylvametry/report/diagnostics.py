@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ..fieldbook.account import Account
+from ..settings.methods import method_name
 from ..text import Text, say
-from .blocks import Figures, Listing, Section, labelled
+from .blocks import Figures, Section
 from .charts import AMBER, Chart
+from .listing import Listing
+from .names import class_name, labelled, named, titled, unit_words
 
 ROWS_PER_BIN = 25  # enough for a running mean that shows a trend and not the noise
 MOST_BINS = 12
@@ -48,8 +51,6 @@ def errors(
 def comparison(scores: pd.DataFrame, method: str, more: Sequence[str] = (), remarks: Sequence[Text] = ()) -> Section:
     """`more` names further columns of the scores."""
     columns = [*SCORES_SHOWN, *more]
-    if scores.target.nunique() > 1:
-        columns.insert(0, "target")
     if "weight" in scores and method == "auto":
         columns.append("weight")
     delivered = scores[scores.delivered].set_index("target").rmse
@@ -59,7 +60,9 @@ def comparison(scores: pd.DataFrame, method: str, more: Sequence[str] = (), rema
         "Every model was scored on the same held-out rows. Two models cannot be told apart where a paired test "
         "over whole groups finds no difference at the 5% level. Bias is predicted minus observed."
     )
-    listings = [Listing(part, "delivered") for _, part in table.groupby(scores.target, sort=False)]
+    listings = [
+        Listing(part, "delivered", caption=titled(target)) for target, part in table.groupby(scores.target, sort=False)
+    ]
     return Section(say("Comparison of models"), [how, *remarks, *listings])
 
 
@@ -75,7 +78,7 @@ def _verdict(score: Any, delivered_rmse: float) -> Text:
 
 def data_notes(account: Account, file: str = "predictions.csv") -> Section:
     """`file` is the one that has each row's notes."""
-    choices = [(each.purpose, each.shown, each.unit) for each in account.choices]
+    choices = [(each.purpose, each.shown, unit_words(each.unit)) for each in account.choices]
     taken = pd.DataFrame(choices, columns=[say("Used as"), say("Column"), say("Unit")], dtype=object)
     blocks = [Listing(taken, most=len(taken)), *account.remarks]
     if notes := [(each.note, each.count, each.first_rows) for each in account.note_counts()]:
@@ -104,21 +107,23 @@ def effects(ranking: pd.DataFrame, responses: pd.DataFrame, inputs_drawn: int = 
 
 def _response(curve: pd.DataFrame) -> Chart:
     first = curve.iloc[0]
-    chart = Chart(first.input, first.input, first.target)
+    chart = Chart(named(first.input), titled(first.input), titled(first.target))
     if curve.value.isna().all():
-        return chart.classes(list(curve["class"]), curve.predicted)
+        return chart.classes([class_name(first.input, label) for label in curve["class"]], curve.predicted)
     return chart.line(curve.value, curve.predicted)
 
 
 def importance(ranking: pd.DataFrame, title: str) -> Chart:
     top = ranking.head(INPUTS_RANKED)
-    return Chart(title, say("Rise in RMSE")).bars(list(top.input), top.rmse_rise, top.standard_error.fillna(0))
+    return Chart(title, say("Rise in RMSE")).bars(
+        [named(name) for name in top.input], top.rmse_rise, top.standard_error.fillna(0)
+    )
 
 
 def blend_method(method: str) -> list[Text]:
     intervals = say("The 90% intervals come from the held-out errors, and widen where those were larger.")
     if method != "auto":
-        return [say("The delivered model is {method}, refitted on all rows.", method=method), intervals]
+        return [say("The delivered model is {method}, refitted on all rows.", method=method_name(method)), intervals]
     blend = say(
         "The model is a weighted mean of the candidates that have a weight above. The weights are not negative, come "
         "from held-out predictions, and were never fitted on the rows that score them. Coding, scaling and tuning were "

@@ -1,9 +1,18 @@
 """How the columns of result tables are headed in a report."""
 
+from collections.abc import Mapping
+
+import pandas as pd
+
 from ..text import say
 
 HEADINGS = {
-    "age": say("Age"),
+    "age": say("Age (years)"),
+    "source": say("Source"),
+    "extrapolated": say("Extrapolated"),
+    "latest_age": say("Age at the latest visit"),
+    "culmination_age": say("Age at the peak"),
+    "mean_annual_increment": say("Mean annual increment"),
     "class": say("Class"),
     "coefficient": say("Coefficient"),
     "clustered_standard_error": say("The same, by whole groups"),
@@ -89,3 +98,8 @@ HEADINGS = {
     "verdict": say("Against the delivered model"),
     "weight": say("Weight in the blend"),
 }
+
+
+def headed(table: pd.DataFrame, headings: Mapping[str, str]) -> pd.DataFrame:
+    """With some columns renamed. Unlike pandas' own renaming, it keeps messages as such."""
+    return table.set_axis(pd.Index([headings.get(name, name) for name in table], dtype=object), axis=1)

@@ -10,6 +10,7 @@ from ..mapping.totals import Mapped, Totals
 from ..rasters.write import DIGITS
 from ..text import Text, listed, say
 from .blocks import Summary
+from .names import named
 
 BIASED = 3  # standard errors between the map's sum and the estimate
 
@@ -21,7 +22,11 @@ def summary(mapped: Mapped) -> Summary:
     def of_each(sentences: Callable[[Totals], list[Text]]) -> list[Text]:
         if len(mapped.outputs) == 1:
             return sentences(first)
-        return [say("{name}: {text}", name=each.name, text=text) for each in mapped.outputs for text in sentences(each)]
+        return [
+            say("{name}: {text}", name=named(each.target), text=text)
+            for each in mapped.outputs
+            for text in sentences(each)
+        ]
 
     answer = of_each(_answer)
     if np.isfinite(first.whole["mean"]):
@@ -127,9 +132,9 @@ def _unfaithful(totals: Totals) -> list[Text]:
 
 def _map_alone(totals: Totals) -> list[Text]:
     whole = totals.whole
-    message = "Over {area} mapped ha, the mean {name} is {mean}{unit}."
+    message = "{name} averages {mean}{unit} over the {area} ha that were mapped."
     mean = _figure(whole.map_mean)
-    lines = [say(message, area=_figure(whole.area_ha), name=totals.name, mean=mean, unit=_map_unit(totals))]
+    lines = [say(message, area=_figure(whole.area_ha), name=named(totals.target), mean=mean, unit=_map_unit(totals))]
     if np.isfinite(whole.map_total):
         why = say("under two plots lie in the mapped area") if totals.has_plots else say("no plots check this imagery")
         message = "The map sums to {total}{unit}. It has no standard error, as {why}."

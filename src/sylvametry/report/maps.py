@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from rasterio.windows import Window
 
 from ..mapping.draw import Preview
@@ -11,8 +12,11 @@ from ..mapping.estimates import ASSISTED, MAP_ALONE, SMALL_AREA
 from ..mapping.totals import Mapped, Totals
 from ..rasters.outlines import border_lines
 from ..text import Text, say
-from .blocks import Figures, Listing, Section, labelled
+from .blocks import Figures, Section
 from .charts import AMBER, INK, Chart, Translate
+from .headings import headed
+from .listing import Listing
+from .names import labelled, named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,6 +43,7 @@ MOST_PLOTS_DRAWN = 3000
 MOST_ZONES_LISTED = 60
 MOST_POINTS_AS_LINES = 5000  # Outlines with more are kept as a picture, which keeps the report small.
 BAR_SHARE = 0.3  # of the map's width: the longest that its scale bar may be
+AREAS = ("area_ha", "unmapped_ha", "outside_applicability_ha")
 ESTIMATORS = {ASSISTED: say("own plots"), SMALL_AREA: say("borrowed"), MAP_ALONE: say("map alone"), "": ""}
 
 
@@ -67,8 +72,13 @@ def around(mapped: Mapped, others: list[Section], plots: np.ndarray | None = Non
 
 def _tables(totals: Totals, is_named: bool) -> list[Listing]:
     """The estimates, if there are any, and then the map's own figures."""
-    table = totals.table.assign(estimator=totals.table.estimator.map(ESTIMATORS.get))
-    table["zone"] = [say("All"), *table.zone[1:]]
+    table = totals.table.assign(
+        zone=pd.Series(
+            [say("All"), *(say("(no zone)") if name == "(no zone)" else name for name in totals.table.zone[1:])],
+            dtype=object,
+        ),
+        estimator=pd.Series([ESTIMATORS[name] for name in totals.table.estimator], dtype=object),
+    )
     headings = {
         "mean": labelled(say("Mean"), totals.map_unit),
         "total": labelled(say("Total"), totals.unit),
@@ -80,10 +90,13 @@ def _tables(totals: Totals, is_named: bool) -> list[Listing]:
         "map_total": labelled(say("Map sum"), totals.unit),
     }
 
+    in_one_unit = (["mean", "mean_standard_error"], ["total", "standard_error", "lower", "upper"], list(AREAS))
+    alike = [{headings.get(name, name) for name in group} for group in in_one_unit]
+
     def listing(columns: list[str], title: Text) -> Listing:
-        shown = table[["zone", "area_ha", *columns]].dropna(axis=1, how="all").rename(columns=headings)
-        caption = say("{name}: {text}", name=totals.name, text=title) if is_named else title
-        return Listing(shown, most=MOST_ZONES_LISTED, caption=caption)
+        shown = table[["zone", "area_ha", *columns]].dropna(axis=1, how="all").pipe(headed, headings)
+        caption = say("{name}: {text}", name=named(totals.target), text=title) if is_named else title
+        return Listing(shown, most=MOST_ZONES_LISTED, caption=caption, alike=[set(shown) & group for group in alike])
 
     own = listing(["unmapped_ha", "outside_applicability_ha", "map_mean", "map_total"], say("The map's own figures"))
     if np.isnan(totals.whole["mean"]):
@@ -156,7 +169,7 @@ def _map(ground: _Ground, totals: Totals) -> Chart:
         bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0.1, 0.035, 0.75)))
         bar.ax.set_title(totals.map_unit, loc="left", fontsize=9)
 
-    return _frame(totals.name).add(paint)
+    return _frame(named(totals.target)).add(paint)
 
 
 def _applicability(ground: _Ground, plots: np.ndarray | None) -> Chart:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import __version__
-from ..text import Naming, Text, as_flag, as_keyword, one_of, say, translate
+from ..text import Naming, Text, as_keyword, one_of, say, translate
 from .blocks import Figures, Section
 from .charts import STYLE
 
@@ -30,7 +30,7 @@ def document(heading: Heading, sections: list[Section], language: str) -> str:
     one_of(language, ("en", "zh"), "language")
     footer = say("Made with sylvametry {version}.", version=__version__)
     with _styled():
-        return _render("report.html", language, as_flag, heading=heading, sections=sections, footer=footer)
+        return _render("report.html", language, None, heading=heading, sections=sections, footer=footer)
 
 
 def card(heading: Heading, notes: list[Text], tables: list[str]) -> str:
@@ -52,10 +52,10 @@ def _styled() -> Iterator[None]:
         yield
 
 
-def _render(name: str, language: str, naming: Naming, **values: Any) -> str:
+def _render(name: str, language: str, naming: Naming | None, **values: Any) -> str:
     import jinja2
 
     pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     pages.filters["t"] = lambda text: translate(text, language, naming)
     template = pages.from_string(Path(__file__).with_name(name).read_text(encoding="utf-8"))
-    return template.render(language=language, **values)
+    return template.render(language=language, translate=pages.filters["t"], **values)

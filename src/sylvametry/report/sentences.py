@@ -1,27 +1,42 @@
 """What validation found, in words."""
 
+from collections.abc import Mapping, Sequence
+
 from ..modelling.assessment import Assessment, FoldPlan
+from ..modelling.outcome import Outcome
 from ..modelling.recipes import NetworkSize
+from ..settings.methods import method_name
 from ..text import Text, say
 from .blocks import Summary
+from .names import SPOKEN_DIGITS, amount, decimals, named
 
 
-def assessed(assessment: Assessment) -> Summary:
-    """Each target's typical error, how it was measured, and any cause for warning."""
+def assessed(assessment: Assessment, outcomes: Sequence[Outcome] = ()) -> Summary:
+    """Each target's typical error, how it was measured, and any cause for warning. The `outcomes` give the units."""
     validation = [describe_folds(assessment.folds)] if assessment.folds else []
     return Summary(
-        answer=typical_errors(assessment),
+        answer=typical_errors(assessment, {each.target: each.unit for each in outcomes}),
         validation=[*validation, *stand_ins(assessment)],
         warnings=lack_of_skill(assessment),
     )
 
 
-def typical_errors(assessment: Assessment) -> list[Text]:
-    message = (
-        "{target} is typically off by {rmse:.4g} ± {error:.2g} (held-out RMSE and its standard error; R² {r2:.2f})."
-    )
-    delivered = assessment.scores[assessment.scores.delivered].itertuples()
-    return [say(message, target=row.target, rmse=row.rmse, error=row.rmse_se, r2=row.r2) for row in delivered]
+def typical_errors(assessment: Assessment, units: Mapping[str, str | None]) -> list[Text]:
+    message = "{target} is typically off by {rmse} (held-out RMSE and its standard error; R² {r2:.2f})."
+    return [
+        say(
+            message,
+            target=named(row.target),
+            rmse=amount(_with_error(row.rmse, row.rmse_se), units.get(row.target)),
+            r2=row.r2,
+        )
+        for row in assessment.scores[assessment.scores.delivered].itertuples()
+    ]
+
+
+def _with_error(value: float, error: float) -> str:
+    places = decimals(value, SPOKEN_DIGITS)
+    return f"{value:,.{places}f} ± {error:,.{places}f}"
 
 
 def describe_folds(folds: FoldPlan) -> Text:
@@ -46,7 +61,11 @@ def describe_folds(folds: FoldPlan) -> Text:
 
 def stand_ins(assessment: Assessment) -> list[Text]:
     message = "For {target}, the usual default was clearly worse on held-out data than {name}, which is delivered."
-    return [say(message, target=each.target, name=each.stand_in) for each in assessment.verdicts if each.stand_in]
+    return [
+        say(message, target=named(each.target), name=method_name(each.stand_in))
+        for each in assessment.verdicts
+        if each.stand_in
+    ]
 
 
 def lack_of_skill(assessment: Assessment) -> list[Text]:
@@ -54,10 +73,10 @@ def lack_of_skill(assessment: Assessment) -> list[Text]:
     for verdict in assessment.verdicts:
         if verdict.is_constant:
             message = "{target} is the same in every row, so that value is predicted."
-            warnings.append(say(message, target=verdict.target))
+            warnings.append(say(message, target=named(verdict.target)))
         elif not verdict.has_skill:
             message = "The model has no skill for {target}: on held-out data it does no better than the mean."
-            warnings.append(say(message, target=verdict.target))
+            warnings.append(say(message, target=named(verdict.target)))
     return warnings
 
 

@@ -59,6 +59,7 @@ class Description:
     least: float | None
     choices: Mapping[str, str]
     words: Mapping[str, Text]
+    of: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,13 +84,16 @@ def setting(
     least: float | None = None,
     choices: Mapping[str, str] | None = None,
     words: Mapping[str, Text] | None = None,
+    of: str | None = "table",
 ) -> Any:
     """Declare a field of `Settings`.
 
     `hint` is the page's example. `choices` gives values their labels there. `words` may stand in for a
-    file, each with the label of its tick box.
+    file, each with the label of its tick box. `of` names the file that it describes, with which the page forgets it.
     """
-    described = Description(label=label, help=help, hint=hint, least=least, choices=choices or {}, words=words or {})
+    described = Description(
+        label=label, help=help, hint=hint, least=least, choices=choices or {}, words=words or {}, of=of
+    )
     return field(default=default, metadata={Description: described})
 
 

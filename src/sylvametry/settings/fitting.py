@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from ..text import Setting, say
 from .declaration import Kind, Pairs, refuse_unless, setting
+from .methods import method_name
 from .tables import Grouping
 
 # The names of `learners.members.MEMBERS`, which `--help` must list without loading them.
@@ -15,7 +16,7 @@ MEMBER_NAMES = ("regression", "splines", "rbf", "networks", "boosted-trees", "ex
 def methods(*others: str) -> Any:
     """Declare a job's `method`: the default, its paper's recipe, and the `others`."""
     named = {"auto": say("Best (recommended)"), "paper": say("The paper's recipe")}
-    choices = named | {name: name for name in others if name not in named}
+    choices = named | {name: method_name(name) for name in others if name not in named}
     return setting(say("Method"), "The candidate that is delivered.", default="auto", choices=choices)
 
 

@@ -9,6 +9,7 @@ from ..text import DataError, one_of, say
 from .words import WORDS, key, tidy
 
 UNITS: dict[str, dict[str, Any]] = WORDS["units"]
+SYMBOLS = {"um": "µm", "deg": "°", "mpa": "MPa", "gpa": "GPa"}
 
 
 def unit_named(text: str) -> str | None:
@@ -23,7 +24,7 @@ def per_area(unit: str) -> str:
 
 def symbol(unit: str) -> str:
     """As it is printed, such as m³/ha."""
-    return unit.replace("3", "³").replace("2", "²")
+    return SYMBOLS.get(unit) or unit.replace("3", "³").replace("2", "²")
 
 
 def quantity(unit: str) -> str:

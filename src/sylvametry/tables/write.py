@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..text import DataError, say
+from ..text import DataError, say, translate
 from .cells import FORMULA_STARTS, spell
 
 DIGITS = 10
@@ -27,8 +27,12 @@ def check_length(rows: int, path: Path) -> None:
         raise DataError(say(message, rows=rows, most=SHEET_ROWS))
 
 
-def write_table(frame: pd.DataFrame, path: Path) -> None:
+def write_table(frame: pd.DataFrame, path: Path, language: str = "en") -> None:
+    """Only the notes follow the language, since programs read the rest."""
     check_length(len(frame), path)
+    if language != "en" and list(frame.columns).count("note") == 1:
+        codes, notes = pd.factorize(frame["note"])
+        frame = frame.assign(note=np.array([*(translate(note, language) for note in notes), ""], object)[codes])
     if path.suffix.lower() == ".xlsx":
         with workbook(path) as book:
             write_sheet(book, "sylvametry", frame)
@@ -47,7 +51,7 @@ def rounded(values: np.ndarray, digits: int = DIGITS) -> np.ndarray:
     """Drop the last digits, which rounding in a change of units or in a sum may have touched."""
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         scale = 10.0 ** np.clip(digits - 1 - np.floor(np.log10(np.abs(values))), 0, 22)
-        return np.where(np.isfinite(values), np.round(values * scale) / scale, np.nan)
+        return np.where(np.isfinite(values), np.round(values * scale) / scale, values)
 
 
 def _cell(text: str) -> str:
@@ -68,6 +72,7 @@ def _formatter(column: pd.Series) -> Callable[[slice], list[str]]:
 
         def numbers(rows: slice) -> list[str]:
             codes, distinct = pd.factorize(values[rows])
+            distinct = rounded(distinct)
             texts = np.array([*map(repr, distinct.tolist()), ""], object)
             whole = np.flatnonzero((distinct == np.round(distinct)) & (np.abs(distinct) < LARGEST_PLAIN_REPR))
             texts[whole] = [text[:-2] for text in texts[whole]]

@@ -1,7 +1,7 @@
 """A job, as the registry lists it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -26,7 +26,16 @@ class Steps(Protocol):
         """Understand the table, and do the job."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
+class Feed:
+    """A file of one job's results that another job takes."""
+
+    file: str
+    job: str
+    setting: str = "table"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Job:
     """All that a front end needs before a run. Nothing numerical is loaded for it, so `--help` is instant."""
 
@@ -36,7 +45,9 @@ class Job:
     purpose: str
     table: Text  # what it takes
     settings: type[Reading]
-    always_writes: tuple[str, ...] = ("predictions.csv", "scores.csv", "model.json", "report.html")
+    always_writes: tuple[str, ...] = ("predictions.csv", "scores.csv", "model.json", "report.html", "results.xlsx")
+    main_tables: Mapping[str, Text] = field(default_factory=dict)  # the files that most users want, with their titles
+    feeds: tuple[Feed, ...] = ()
     model_module: str = "..common.table_model"  # from its package
 
     @property

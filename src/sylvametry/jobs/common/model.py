@@ -74,8 +74,16 @@ class Model(Saved):
         """Predict for a made-up row, so that parts that do not fit together fail on loading and not in use."""
         raise NotImplementedError
 
+    def unit_of(self, target: str) -> str | None:
+        """Of what it predicts under that name, where it knows."""
+        raise NotImplementedError
+
+    def named_inputs(self) -> list[Input]:
+        """Those for which the setting `inputs` names a new table's columns."""
+        raise NotImplementedError
+
     def trial_inputs(self) -> list[Input]:
-        """What to ask for to predict one tree or plot, each with its usual value."""
+        """What to ask for to predict one tree or plot, each with its usual value or none."""
         raise NotImplementedError
 
     def trace(self, program: Program, plot: str | None) -> "Model":

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...saved import decode
 from ...tables import limits
+from ...tables.packages import is_zip, members
 from ...text import DataError, say
 from .model import FORMAT, VERSION, Model, canonical, digest
 
@@ -27,13 +28,13 @@ def read_model(path: str | os.PathLike[str], prepare: Callable[[str], None]) -> 
         raise DataError(say("There is no file at {path}.", path=str(file)))
     limits.within(file.stat().st_size, limits.MODEL_BYTES, say("bytes in the model"))
     try:
-        document = json.loads(file.read_bytes())
+        document = json.loads(_model_bytes(file))
         if document["format"] != FORMAT:
             raise ValueError("another format")
         version = document["format_version"]
         if version <= VERSION:
             return _model(document, prepare)
-    except OtherJob:
+    except (OtherJob, NoModel):
         raise
     except DAMAGE as error:
         message = "{name} is damaged, or is not a sylvametry model ({reason}). Fit the model again."
@@ -44,6 +45,20 @@ def read_model(path: str | os.PathLike[str], prepare: Callable[[str], None]) -> 
 
 class OtherJob(DataError):
     """A sound model, of a job that is of no use here."""
+
+
+class NoModel(DataError):
+    """An archive that holds none."""
+
+
+def _model_bytes(file: Path) -> bytes:
+    """A zip of a job's results holds its model."""
+    if not is_zip(file):
+        return file.read_bytes()
+    found = [each for each in members(file) if each.name == "model.json"]
+    if len(found) != 1:
+        raise NoModel(say("{name} must hold one model.json, and has {count}.", name=file.name, count=len(found)))
+    return found[0].read(limits.MODEL_BYTES)
 
 
 def _model(document: dict[str, Any], prepare: Callable[[str], None]) -> Model:

@@ -67,7 +67,7 @@ def plot_table(trees: TreeList, height: np.ndarray, amounts: dict[str, np.ndarra
     if (wants_heights := _wants_heights(live, dominant, rule) & ~gaps.no_means).any():
         notes[say("no dominant height: it needs heights that were not measured")] = wants_heights
     if notes:
-        added["note"] = note_column(notes, live.visits).astype(object)
+        added["note"] = note_column(notes, live.visits)
     _remark_on_marks(trees, rule)
     table = beside(_plot_columns(trees), added)
     return PlotTable(

@@ -12,6 +12,8 @@ from ...fieldbook.book import Fieldbook
 from ...modelling.assessment import Assessment
 from ...report import page
 from ...report.blocks import Section, Summary
+from ...report.workbook import with_tables, write_workbook
+from ...settings.methods import method_name
 from ...tables.outputs import staged_folder
 from ...tables.write import SHEET_ROWS, write_table
 from ...text import Text, say
@@ -89,16 +91,28 @@ class Result:
         """Write every output. Those of this job's earlier run are replaced together, or not at all."""
         inputs = [path for path in (self.book.table.path, *self.sources) if path]
         with warning_unwatched(), staged_folder(Path(folder), inputs, job=self.job.name) as stage:
-            write_table(self.rows.for_file(), stage / f"{self.rows_file}.csv")
+            write_table(self.rows.for_file(), stage / f"{self.rows_file}.csv", language)
             for name, table in self.saved_tables().items():
-                write_table(table, stage / f"{name}.csv")
+                write_table(table, stage / f"{name}.csv", language)
             if xlsx:
-                _write_workbooks({self.rows_file: self.rows.for_sheet(), **self.saved_tables()}, stage)
-            self.write_other_files(stage, language)
-            (stage / "report.html").write_text(self.report(language), encoding="utf-8")
+                _write_workbooks({self.rows_file: self.rows.for_sheet(), **self.saved_tables()}, stage, language)
+            self.write_other_files(stage)
+            heading = self.heading()
+            sections = self.sections()
+            write_workbook(stage / "results.xlsx", heading, self.sheets(sections), language)
+            (stage / "report.html").write_text(page.document(heading, sections, language), encoding="utf-8")
             return sorted(Path(folder, path.name) for path in stage.iterdir())
 
-    def write_other_files(self, folder: Path, language: str) -> None:
+    def sheets(self, sections: list[Section]) -> list[Section]:
+        """What the workbook holds: the tables of the report's `sections`, with the user's own rows after the first."""
+        first, *others = with_tables(sections)
+        return [first, *self.more_sheets(), self.rows.sheet(), *others]
+
+    def more_sheets(self) -> list[Section]:
+        """The tables for people that the report leaves out."""
+        return []
+
+    def write_other_files(self, folder: Path) -> None:
         """Write whatever is neither a table nor the report."""
 
     def saved_tables(self) -> dict[str, pd.DataFrame]:
@@ -140,7 +154,7 @@ class Fitted(Result, Generic[OwnModel]):
         """Each scored row's position and fold, its observed value, and every candidate's held-out prediction."""
         return self.assessment.held_out
 
-    def write_other_files(self, folder: Path, language: str) -> None:
+    def write_other_files(self, folder: Path) -> None:
         (folder / "model.json").write_text(self.model.dumps(), encoding="utf-8")
 
     def saved_tables(self) -> dict[str, pd.DataFrame]:
@@ -148,16 +162,16 @@ class Fitted(Result, Generic[OwnModel]):
 
     def _source(self) -> Text:
         message = "{table} · method {method} · seed {seed}"
-        return say(message, table=super()._source(), method=self.model.method, seed=self.model.seed)
+        return say(message, table=super()._source(), method=method_name(self.model.method), seed=self.model.seed)
 
 
-def _write_workbooks(tables: dict[str, pd.DataFrame], folder: Path) -> None:
+def _write_workbooks(tables: dict[str, pd.DataFrame], folder: Path, language: str) -> None:
     for name, table in tables.items():
         if len(table) > SHEET_ROWS:
             message = "{name}.csv has {rows:,} rows, more than a sheet holds, so there is no {name}.xlsx."
             monitor().notice(say(message, name=name, rows=len(table)))
         else:
-            write_table(table, folder / f"{name}.xlsx")
+            write_table(table, folder / f"{name}.xlsx", language)
 
 
 def paths(*sources: object) -> list[Path]:

@@ -41,6 +41,12 @@ class TableModel(Model, tag="TableModel"):
         for outcome in self.outcomes:
             outcome.bounds(outcome.value(X))
 
+    def unit_of(self, target: str) -> str | None:
+        return next((each.unit for each in self.outcomes if each.target == target), None)
+
+    def named_inputs(self) -> list[Input]:
+        return self.inputs
+
     def trial_inputs(self) -> list[Input]:
         return self.inputs
 

@@ -49,6 +49,9 @@ class StemModel(TableModel, tag="StemModel"):
         """The inputs besides the sizes. Any species comes first."""
         return self.inputs[self.layout.species_column :]
 
+    def named_inputs(self) -> list[Input]:
+        return self.others
+
     def rehearse(self) -> None:
         super().rehearse()
         require(len(self.outcomes) == len(self.quantities) == len(self.uncertainties))

@@ -12,4 +12,5 @@ JOB = Job(
     table=say("One row per visit to a plot or a stem, with its age or its year."),
     settings=GrowthSettings,
     model_module=".model",
+    main_tables={"predictions.csv": say("Predictions"), "paths.csv": say("Paths")},
 )

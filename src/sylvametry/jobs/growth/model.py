@@ -54,6 +54,12 @@ class GrowthModel(Model, tag="GrowthModel"):
     def _inputs(self) -> list[Input]:
         return [*([self.age] if self.age else []), *self.state, *self.site]
 
+    def unit_of(self, target: str) -> str | None:
+        return next((each.unit for each in self.targets if each.name == target), None)
+
+    def named_inputs(self) -> list[Input]:
+        return self._inputs
+
     def trial_inputs(self) -> list[Input]:
         horizon = self.projection.horizon
         return [*self._inputs, Input(YEARS_AHEAD, "number", "years", low=0, high=horizon, usual=round(horizon / 2, 1))]

@@ -7,9 +7,13 @@ import pandas as pd
 
 from ...modelling.inputs import Input
 from ...report import diagnostics, sentences
-from ...report.blocks import Figures, Listing, Section, Summary, labelled
+from ...report.blocks import Figures, Section, Summary
 from ...report.charts import AMBER, GREEN, GREY, Chart
+from ...report.listing import Listing, with_their_limits
+from ...report.names import amount, named, titled
+from ...settings.methods import method_name
 from ...text import Text, say
+from ...text import sentences as both
 
 if TYPE_CHECKING:
     from .result import GrowthResult
@@ -47,12 +51,13 @@ def _outlook(result: "GrowthResult") -> list[Text]:
     if goal.empty:
         return [say("No plot was projected, as none is younger than that.")] if result.to_age else []
     when = say("at age {age:g}", age=result.to_age) if result.to_age else say("in {years:g} years", years=result.years)
-    message = "{name}: a mean of {then:,.4g} {when}, from {now:,.4g} at the latest visits ({count:,} in all)."
+    message = "{name}: a mean of {then} {when}, from {now} at the latest visits ({count:,} in all)."
     lines = []
-    for name in [each.name for each in result.model.targets if goal[each.name].notna().any()]:
-        known = goal[name].notna().to_numpy()
-        now = latest[name][known].mean()
-        lines.append(say(message, name=name, now=now, then=goal[name].mean(), when=when, count=int(known.sum())))
+    for each in result.model.targets:
+        known = goal[each.name].notna().to_numpy()
+        if known.any():
+            now, then = (amount(rows[each.name][known].mean(), each.unit) for rows in (latest, goal))
+            lines.append(say(message, name=named(each.name), now=now, then=then, when=when, count=int(known.sum())))
     return lines
 
 
@@ -62,22 +67,25 @@ def _culmination(result: "GrowthResult") -> list[Text]:
         return []
     low, middle, high = table.culmination_age.quantile([0.25, 0.5, 0.75])
     message = (
-        "The mean annual increment of {name} typically peaks at age {middle:.3g}, and for half of the plots between "
-        "{low:.3g} and {high:.3g}. For {share:.0%} of them that is an extrapolation."
+        "{name}: its mean annual increment typically peaks at age {middle:.3g}, and for half of the plots between "
+        "{low:.3g} and {high:.3g}."
     )
+    peak = say(message, name=named(table.target[0]), low=low, middle=middle, high=high)
     share = table.extrapolated[table.culmination_age.notna()].mean()
-    return [say(message, name=table.target[0], low=low, middle=middle, high=high, share=share)]
+    return [both(peak, say("For {share:.0%} of them that is an extrapolation.", share=share)) if share else peak]
 
 
 def _errors(result: "GrowthResult") -> list[Text]:
     lines = []
+    units = {each.name: each.unit for each in result.model.targets}
     for name, table in result.errors_by_horizon.groupby("target", sort=False):
-        shortest = {"name": name, "first": table.rmse.iloc[0], "short": table.years.iloc[0]}
+        first, last = (amount(rmse, units[name]) for rmse in table.rmse.iloc[[0, -1]])
+        shortest = {"name": named(name), "first": first, "short": table.years.iloc[0]}
         if len(table) == 1:
-            lines.append(say("{name} is typically off by {first:.3g} after {short:.2g} years.", **shortest))
+            lines.append(say("{name} is typically off by {first} after {short:.3g} years.", **shortest))
         else:
-            message = "{name} is typically off by {first:.3g} after {short:.2g} years, and {last:.3g} after {long:.2g}."
-            lines.append(say(message, last=table.rmse.iloc[-1], long=table.years.iloc[-1], **shortest))
+            message = "{name} is typically off by {first} after {short:.3g} years, and {last} after {long:.3g}."
+            lines.append(say(message, last=last, long=table.years.iloc[-1], **shortest))
     return lines
 
 
@@ -85,7 +93,7 @@ def _other_methods(result: "GrowthResult") -> list[Text]:
     delivered = result.scores[result.scores.delivered]
     message = "{method} does not project {name}, which follows the plain curves."
     others = delivered.target[delivered.candidate != result.model.method]
-    return [say(message, method=result.model.method, name=name) for name in others]
+    return [say(message, method=method_name(result.model.method), name=named(name)) for name in others]
 
 
 def _beyond(result: "GrowthResult") -> list[Text]:
@@ -105,16 +113,31 @@ def sections(result: "GrowthResult") -> list[Section]:
         "for how the whole stand differs from the usual one, step by step. No harvest is simulated. The 90% intervals "
         "come from the held-out errors, and widen with the horizon."
     )
-    delivered = say("The delivered model is {method}, refitted on all rows.", method=result.model.method)
-    by_horizon = Listing(result.errors_by_horizon, most=len(result.errors_by_horizon))
+    delivered = say("The delivered model is {method}, refitted on all rows.", method=method_name(result.model.method))
+    by_horizon = [
+        Listing(table.drop(columns="target"), caption=titled(name))
+        for name, table in result.errors_by_horizon.groupby("target", sort=False)
+    ]
     return [
         Section(say("Paths"), [Figures(_path_charts(result), wide=True)]),
-        Section(say("Errors on held-out data"), [*summary(result).validation, by_horizon, _growth_charts(result)]),
+        Section(say("Errors on held-out data"), [*summary(result).validation, *by_horizon, _growth_charts(result)]),
         diagnostics.comparison(result.scores, result.model.method),
         Section(say("Clutter's system"), _clutter(result.clutter)),
         Section(say("Method"), [method if result.model.method == "auto" else delivered]),
         diagnostics.data_notes(result.book.account),
     ]
+
+
+def sheets(result: "GrowthResult") -> list[Section]:
+    paths = result.paths
+    keys = result.subject
+    sources = {"measured": say("Measured"), "projected": say("Projected")}
+    paths = paths.assign(source=pd.Series([sources[each] for each in paths.source], paths.index, object))
+    listing = Listing(paths, labels=keys, as_typed=keys, alike=with_their_limits(paths.columns))
+    found = [Section(say("Paths"), [listing])]
+    if result.culmination is not None:
+        found.append(Section(say("Peaks of increment"), [Listing(result.culmination, labels=keys, as_typed=keys)]))
+    return found
 
 
 def _path_charts(result: "GrowthResult") -> dict[str, Chart]:
@@ -140,7 +163,7 @@ def _path_chart(plots: list[pd.DataFrame], time: str, target: Input) -> Chart:
 
     measured = [rows[rows.source == "measured"] for rows in plots]
     ahead = [rows.iloc[len(own) - 1 :] for rows, own in zip(plots, measured, strict=True)]
-    chart = Chart(target.name, _time_label(time), labelled(target.name, target.unit), legend="best")
+    chart = Chart(named(target.name), _time_label(time), titled(target.name, target.unit), legend="best")
     chart.line(*joined(measured), colour=GREY, label=say("Measured"), linewidth=0.8, marker="o", markersize=2)
     return chart.line(*joined(ahead), colour=GREEN, label=say("Projected"), linewidth=0.9)
 
@@ -148,7 +171,12 @@ def _path_chart(plots: list[pd.DataFrame], time: str, target: Input) -> Chart:
 def _increment_chart(paths: pd.DataFrame, name: str) -> Chart:
     """Means over the rows of about one age. The current increment is that of the years before it."""
     rows = paths.dropna(subset=[f"{name}_cai", f"{name}_mai"]) if f"{name}_mai" in paths else paths[:0]
-    chart = Chart(say("Increments of {name}", name=name), say("Age"), say("A year"), legend="best")
+    chart = Chart(
+        say("Increments of {name}", name=named(name)),
+        say("Age"),
+        say("{name} a year", name=titled(name)),
+        legend="best",
+    )
     if rows.empty:
         return chart
     means = rows.groupby(pd.cut(rows.age, 12), observed=True)[["age", f"{name}_cai", f"{name}_mai"]].mean()
@@ -159,7 +187,7 @@ def _increment_chart(paths: pd.DataFrame, name: str) -> Chart:
 def _growth_charts(result: "GrowthResult") -> Figures:
     charts = {}
     for name, rows in list(result.held_out.groupby("target", sort=False))[:TARGETS_DRAWN]:
-        title = say("Change in {name}", name=name)
+        title = say("Change in {name}", name=titled(name))
         charts[f"change_{name}"] = diagnostics.agreement(
             rows.observed - rows.earlier, rows.predicted - rows.earlier, title
         )

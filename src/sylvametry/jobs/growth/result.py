@@ -30,6 +30,9 @@ class GrowthResult(Fitted[GrowthModel]):
     to_age: float | None
     years: float  # where there is no age to project to
 
+    def more_sheets(self) -> list[Section]:
+        return report.sheets(self)
+
     def summary(self) -> Summary:
         return report.summary(self)
 

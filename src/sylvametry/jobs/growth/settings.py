@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ...settings.declaration import Column, Columns, setting
+from ...settings.methods import method_name
 from ...settings.tables import Living
 from ...text import say
 from ..common.settings import Projecting, Tabular
@@ -24,7 +25,7 @@ class GrowthSettings(Tabular, Projecting, Living):
         say("Method"),
         "The candidate that is delivered.",
         default="auto",
-        choices={"auto": say("Best (recommended)")} | {name: name for name in METHODS},
+        choices={"auto": say("Best (recommended)")} | {name: method_name(name) for name in METHODS},
     )
     target: Columns = setting(  # type: ignore[assignment]
         say("What to project"),

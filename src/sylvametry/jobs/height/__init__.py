@@ -1,7 +1,7 @@
 """Tree heights from diameters."""
 
 from ...text import say
-from ..common.job import Job
+from ..common.job import Feed, Job
 from .settings import HeightSettings
 
 JOB = Job(
@@ -12,4 +12,6 @@ JOB = Job(
     table=say("One row per tree, with diameters and some heights. The other heights are filled in."),
     settings=HeightSettings,
     model_module=".model",
+    main_tables={"predictions.csv": say("Trees"), "plots.csv": say("Plots")},
+    feeds=tuple(Feed("plots.csv", job) for job in ("site", "yield", "growth", "volume")),
 )

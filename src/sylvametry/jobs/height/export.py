@@ -67,7 +67,7 @@ def trace_model(program: Program, model: "HeightModel", plot: str | None) -> Non
 def _diameter(program: Program, model: "HeightModel") -> Any:
     trained = model.diameters
     low, high, usual = model.typed_per_cm * np.array([trained.low, trained.high, trained.usual])
-    about = f"{model.layout.dbh_unit}, trained on {low:.4g} to {high:.4g}"
+    about = say("{unit}, trained on {low:.5g} to {high:.5g}", unit=model.layout.dbh_unit, low=low, high=high)
     return program.let("diameter", program.number(model.layout.dbh, about, usual, (low, high)) / model.typed_per_cm)
 
 

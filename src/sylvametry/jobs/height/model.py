@@ -89,12 +89,19 @@ class HeightModel(Model, tag="HeightModel"):
         for curve in self.curves:
             predict_heights([curve], replace(probes, height=np.full(len(probes), 15.0)))
 
+    def unit_of(self, target: str) -> str | None:
+        return self.layout.height_unit
+
+    def named_inputs(self) -> list[Input]:
+        return self.given
+
     def trial_inputs(self) -> list[Input]:
         layout = self.layout
         diameter = Input(layout.dbh, "number", layout.dbh_unit, usual=self.diameters.usual * self.typed_per_cm)
         species = [self.species] if self.species else []
         plots = [Input(name, "number") for name in [*layout.plot, layout.visit] if name]
-        return [diameter, *species, *self.given, *plots]
+        stand = [replace(each, usual=np.nan) for each in self.given]  # A known plot has its own.
+        return [diameter, *species, *plots, *stand]
 
     def trace(self, program: Program, plot: str | None) -> Self:
         trace_model(program, self, plot)

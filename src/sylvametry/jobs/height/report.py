@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ...report import diagnostics, sentences
-from ...report.blocks import Figures, Listing, Section, Summary, labelled, network_equation
+from ...report.blocks import Figures, Section, Summary, network_equation
 from ...report.charts import AMBER, GREEN, Chart
+from ...report.headings import headed
+from ...report.listing import Listing
+from ...report.names import labelled
 from ...text import Text, listed, say
 from .estimates import PARAMETER_NAMES
 from .size_search import MOSTLY
@@ -111,11 +114,11 @@ def _distorted(search: pd.DataFrame | None) -> list[Text]:
 def sections(result: "HeightResult") -> list[Section]:
     return [
         _curves(result),
-        _plot_by_plot(result),
-        _errors(result),
-        _effort(result.heights_per_plot),
-        _comparison(result),
         _plot_summary(result),
+        _plot_by_plot(result),
+        _effort(result.heights_per_plot),
+        _errors(result),
+        _comparison(result),
         *_paper(result),
         diagnostics.data_notes(result.book.account),
         Section(say("Method"), [*_method(result), *_variance_components(result), *_equations(result.curves)]),
@@ -161,7 +164,7 @@ def _errors(result: "HeightResult") -> Section:
     validation = result.summary().validation
     section = diagnostics.errors(result.held_out, validation, unit, {"residuals_by_diameter": by_diameter})
     if result.species_scores is not None:
-        section.blocks.append(Listing(result.species_scores, most=SPECIES_LISTED))
+        section.blocks.append(Listing(result.species_scores, most=SPECIES_LISTED, labels=["species"]))
     return section
 
 
@@ -192,8 +195,11 @@ def _comparison(result: "HeightResult") -> Section:
 def _plot_summary(result: "HeightResult") -> Section:
     layout = result.model.layout
     keys = [name for name in [*layout.plot, layout.visit] if name in result.plots]
-    sums = result.plots[keys].astype(str).join(result.plots.loc[:, "trees_tallied":])
-    return Section(say("Plot summary"), [*result.plot_remarks, Listing(sums, most=PLOTS_LISTED)])
+    sums = result.plots[keys].join(result.plots.loc[:, "trees_tallied":])
+    labels = [*keys, "species_1", "species_2"]
+    return Section(
+        say("Plot summary"), [*result.plot_remarks, Listing(sums, most=PLOTS_LISTED, labels=labels, as_typed=keys)]
+    )
 
 
 def _paper(result: "HeightResult") -> list[Section]:
@@ -235,7 +241,7 @@ def _method(result: "HeightResult") -> list[Any]:
             "trees sharing a plot."
         )
         shown = [name for name in result.parameters if not name.endswith("_cluster_se")]
-        return [about, Listing(result.parameters[shown].rename(columns=HEADINGS)), errors, intervals]
+        return [about, Listing(result.parameters[shown].pipe(headed, HEADINGS)), errors, intervals]
     default = say(
         "Height follows a Korf curve that always rises with diameter and stays above 1.3 m. Its level, slope and bend "
         "depend smoothly on the plot's diameters and stand columns, and on the species; a rare species leans "
@@ -256,7 +262,7 @@ def _variance_components(result: "HeightResult") -> list[Any]:
         }
     )
     about = say("The variance components of the delivered model, with H its height in m:")
-    return [about, Listing(shown.rename(columns=HEADINGS))]
+    return [about, Listing(shown.pipe(headed, HEADINGS))]
 
 
 def _equations(curves: pd.DataFrame | None) -> list[Any]:
@@ -269,4 +275,4 @@ def _equations(curves: pd.DataFrame | None) -> list[Any]:
         "The published equations, fitted to all species together with no plot effects, with d in cm. curves.csv has "
         "them by species, with standard errors."
     )
-    return [about, Listing(shown.rename(columns=HEADINGS))]
+    return [about, Listing(shown.pipe(headed, HEADINGS))]

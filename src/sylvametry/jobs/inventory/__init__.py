@@ -1,7 +1,7 @@
 """An inventory's totals, with their errors."""
 
 from ...text import say
-from ..common.job import Job
+from ..common.job import Feed, Job
 from .settings import InventorySettings
 
 JOB = Job(
@@ -12,4 +12,11 @@ JOB = Job(
     table=say("One row per tree, or one per plot with its values. You get totals with their errors."),
     settings=InventorySettings,
     always_writes=("estimates.csv", "plots.csv", "sample_size.csv", "results.xlsx", "report.html"),
+    main_tables={
+        "estimates.csv": say("Estimates"),
+        "stand_table.csv": say("Stand table"),
+        "change.csv": say("Change"),
+        "plots.csv": say("Plots"),
+    },
+    feeds=tuple(Feed("plots.csv", job) for job in ("site", "yield", "growth", "volume")),
 )

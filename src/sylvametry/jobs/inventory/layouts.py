@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...report.blocks import labelled
+from ...report.names import labelled
 from ...text import Text, say
 from .classes import ALL, BLANK
 from .shown import SPLIT_NAMES, Shown, name_of

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...fieldbook.account import note_column
+from ...fieldbook.account import both_notes, note_column
 from ...fieldbook.keys import categorical, per_row
 from ...text import say
 from ..common.plot_table import VOLUME, PlotTable, amount_column, plot_table
@@ -87,7 +87,7 @@ def _with_reasons(cruise: Cruise, table: pd.DataFrame, rows: np.ndarray) -> pd.D
     added = np.asarray(note_column(reasons, len(table)), object)
     if not (added != "").any():
         return table
-    notes = ["; ".join(filter(None, pair)) for pair in zip(own, added, strict=True)]
+    notes = pd.Series(list(map(both_notes, own, added)), table.index, object)
     return table.drop(columns="note", errors="ignore").assign(note=notes)
 
 

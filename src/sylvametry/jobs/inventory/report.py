@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ...report import diagnostics
-from ...report.blocks import Figures, Listing, Section, labelled
+from ...report.blocks import Figures, Section
 from ...report.charts import GREY, SERIES, Chart, short
-from ...report.workbook import Sheet
+from ...report.listing import Listing
+from ...report.names import labelled
 from ...text import Text, say
 from . import change_report, equation_report, layouts, sentences
 from .classes import ALL
@@ -27,9 +28,8 @@ STRATA_DRAWN = 25
 
 
 def sections(result: "InventoryResult") -> list[Section]:
-    whole = Listing(layouts.whole_area(result), headings=False, style=figure)
     return [
-        Section(say("The whole area"), [whole, _reading(result)]),
+        Section(say("The whole area"), [_whole_area(result), _reading(result)]),
         Section(say("By stratum"), _by_stratum(result)),
         *(_by_split(result, name) for name in _other_splits(result)),
         Section(say("Change since the previous visit"), _change(result)),
@@ -42,25 +42,30 @@ def sections(result: "InventoryResult") -> list[Section]:
     ]
 
 
-def sheets(result: "InventoryResult") -> list[Sheet]:
+def sheets(result: "InventoryResult") -> list[Section]:
+    """Unlike the report, the workbook has every class of every variable."""
     details = result.details
-    found = [Sheet(say("The whole area"), {None: layouts.whole_area(result)})]
+    found = [Section(say("The whole area"), [_whole_area(result)])]
     if details.by_stratum is not None:
         tables = layouts.by_class(result, details.by_stratum, ["stratum"])
-        found.append(Sheet(say("By stratum"), {**tables, say("Strata"): layouts.strata(result)}))
+        found.append(Section(say("By stratum"), _listings({**tables, say("Strata"): layouts.strata(result)})))
     if _other_splits(result):
-        found.append(Sheet(say("By class"), layouts.by_class(result, result.estimates, details.splits)))
+        found.append(Section(say("By class"), _listings(layouts.by_class(result, result.estimates, details.splits))))
     if changes := change_report.tables(result, in_full=True):
-        found.append(Sheet(say("Change"), changes, change_report.method(result)))
-    if stand_tables := layouts.stand_tables(result):
-        found.append(Sheet(say("Stand and stock tables"), stand_tables))
+        found.append(Section(say("Change"), [*_listings(changes), *change_report.method(result)]))
+    if stand_tables := _stand_listings(layouts.stand_tables(result)):
+        found.append(Section(say("Stand and stock tables"), stand_tables))
     planned = [each for each in details.quantities if each.name in set(result.sample_size.variable)]
-    if planned:
-        found.append(Sheet(say("Plots needed"), {name_of(each.name): layouts.plan(result, each) for each in planned}))
+    if plans := {name_of(each.name): layouts.plan(result, each) for each in planned}:
+        found.append(Section(say("Plots needed"), _listings(plans)))
     if details.equations:
-        found.append(Sheet(say("Equations"), {None: equation_report.table(result)}))
+        found.append(Section(say("Equations"), _listings({None: equation_report.table(result)})))
     assumed = [*equation_report.assumptions(result), *equation_report.heights(result)]
-    return [*found, Sheet(say("Method"), {}, [*sentences.design_lines(result), _reading(result), *assumed])]
+    return [*found, Section(say("Method"), [*sentences.design_lines(result), _reading(result), *assumed])]
+
+
+def _whole_area(result: "InventoryResult") -> Listing:
+    return Listing(layouts.whole_area(result), headings=False, style=figure)
 
 
 def _other_splits(result: "InventoryResult") -> list[str]:
@@ -68,8 +73,9 @@ def _other_splits(result: "InventoryResult") -> list[str]:
     return [name for name in result.details.splits if name != "stratum" or result.details.by_stratum is None]
 
 
-def _listings(tables: Mapping[Any, pd.DataFrame]) -> list[Listing]:
-    return [Listing(table, most=MOST_ROWS, headings=False, caption=name) for name, table in tables.items()]
+def _listings(tables: Mapping[Any, pd.DataFrame | None]) -> list[Listing]:
+    given = {name: table for name, table in tables.items() if table is not None}
+    return [Listing(table, most=MOST_ROWS, headings=False, caption=name) for name, table in given.items()]
 
 
 def _reading(result: "InventoryResult") -> Text:
@@ -109,13 +115,16 @@ def _change(result: "InventoryResult") -> list[Any]:
 
 
 def _stand_tables(result: "InventoryResult") -> list[Any]:
-    tables = layouts.stand_tables(result, SPECIES_ACROSS)
-    listings = [
+    listings = _stand_listings(layouts.stand_tables(result, SPECIES_ACROSS))
+    how = say("Means over the whole area. A class holds its lower limit, and the standing dead are in no other figure.")
+    return [how, *listings] if listings else []
+
+
+def _stand_listings(tables: Mapping[Any, pd.DataFrame]) -> list[Listing]:
+    return [
         Listing(table, most=len(table), headings=False, style=_decimals_of(table) if title else None, caption=title)
         for title, table in tables.items()
     ]
-    how = say("Means over the whole area. A class holds its lower limit, and the standing dead are in no other figure.")
-    return [how, *listings] if listings else []
 
 
 def _decimals_of(table: pd.DataFrame) -> Any:

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import pandas as pd
 
 from ...report.blocks import Section, Summary
-from ...report.workbook import write_workbook
 from ..common.plot_table import PlotTable
 from ..common.result import Result
 from . import JOB, report, sentences
@@ -62,5 +60,5 @@ class InventoryResult(Result):
     def sections(self) -> list[Section]:
         return report.sections(self)
 
-    def write_other_files(self, folder: Path, language: str) -> None:
-        write_workbook(folder / "results.xlsx", self.heading(), report.sheets(self), language)
+    def sheets(self, sections: list[Section]) -> list[Section]:
+        return report.sheets(self)

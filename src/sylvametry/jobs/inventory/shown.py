@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...report.names import decimals
 from ...tables.units import convert
 from ...text import Text, say
 from .variables import TREES, Quantity, Variable
@@ -69,12 +70,6 @@ def name_of(name: str) -> Text | str:
     return NAMES.get(name, name)
 
 
-def decimals(value: float) -> int:
-    """Those that give a number its significant digits."""
-    size = abs(value)
-    return int(np.clip(DIGITS - 1 - np.floor(np.log10(size)), 0, 6)) if 0 < size < np.inf else 0
-
-
 def figure(value: float, like: float | None = None) -> str:
     """A number with the decimals that suit it, or that suit the one that it belongs to."""
-    return f"{value:z,.{decimals(value if like is None else like)}f}" if np.isfinite(value) else ""
+    return f"{value:z,.{decimals(value if like is None else like, DIGITS)}f}" if np.isfinite(value) else ""

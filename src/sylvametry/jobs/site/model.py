@@ -112,7 +112,7 @@ class SiteModel(TableModel, tag="SiteModel"):
     def _trace_index(self, program: Program, x: list[Any], site_height: Any) -> Any:
         middle = float(np.median(self.outcome.interval.knots).round(1))
         low, high = (share * middle for share in EXAMPLE_HEIGHTS)
-        about = f"{self.unit}, as measured; only the index needs it"
+        about = say("{unit}, as measured; only the index needs it", unit=self.unit)
         measured = program.number(self.outcome.target, about, middle, (low, high))
         program.for_last_output = program.arguments[-1]
         if isinstance(self.family, Gada):

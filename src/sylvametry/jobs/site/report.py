@@ -9,8 +9,11 @@ import pandas as pd
 from ...learners.coding import Coded
 from ...learners.forms import Network
 from ...report import diagnostics, sentences
-from ...report.blocks import Figures, Listing, Section, Summary, labelled, network_equation
+from ...report.blocks import Figures, Section, Summary, network_equation
 from ...report.charts import GREEN, INK, Chart
+from ...report.headings import headed
+from ...report.listing import Listing
+from ...report.names import labelled
 from ...text import Text, say
 from ..common.gada import GADA_PARAMETERS
 from .curve_tables import GUIDE_PARAMETERS
@@ -22,7 +25,6 @@ from .summary import SiteClasses
 if TYPE_CHECKING:
     from .result import SiteResult
 
-CLASSES_ACROSS = 15  # as many columns as a page has room for
 BAR_WIDTH = 0.85  # of a class's
 LABEL_MARGIN = 0.35  # inches to the right of the curves, for their classes' names
 
@@ -32,7 +34,7 @@ def summary(result: "SiteResult") -> Summary:
         message = "Nothing was fitted, so all {rows:,} measured heights test the network."
         errors = Summary(answer=[], validation=[say(message, rows=len(result.held_out))], warnings=_assumptions())
     else:
-        errors = sentences.assessed(result.assessment)
+        errors = sentences.assessed(result.assessment, result.model.outcomes)
     return Summary(
         answer=[*_indices(result), *errors.answer, *_stability(result)],
         validation=errors.validation,
@@ -119,13 +121,14 @@ def sections(result: "SiteResult") -> list[Section]:
     parts = []
     if result.classes and result.site_summary is not None and result.site_table is not None:
         parts.append(_site_curves(model, result.classes, result.site_summary))
-        parts.append(_site_table(result.site_table))
+        parts.append(_site_table(result.site_table, model.unit))
     if result.projection is not None:
         parts.append(_remeasured(result, result.projection))
-    if len(result.held_out):
-        parts.append(_errors(result))
     if result.importance is not None and result.responses is not None:
         parts.append(diagnostics.effects(result.importance, result.responses))
+    if len(result.held_out):
+        parts.append(_errors(result))
+    if result.importance is not None:
         parts.append(diagnostics.comparison(result.scores, model.method, ["relative_mae", "within_1_m", "within_2_m"]))
     if result.guide_curves is not None:
         parts.append(_guide_curves(result.guide_curves))
@@ -151,17 +154,17 @@ def _site_curves(model: SiteModel, classes: SiteClasses, statistics: pd.DataFram
     message = "A class is named by its height at age {age:g}, and spans {width:g} {unit}."
     naming = say(message, age=model.common_age, width=model.class_width, unit=model.unit)
     figures = Figures({"site_curves": curves, "site_classes": counts}, wide=True)
-    return Section(say("Site curves"), [naming, figures, Listing(statistics)])
+    return Section(
+        say("Site curves"), [naming, figures, Listing(statistics, caption=labelled(say("Site index"), model.unit))]
+    )
 
 
-def _site_table(site_table: pd.DataFrame) -> Section:
-    table = site_table.rename(columns=lambda name: name.removeprefix("class_"))
-    classes = table.columns.drop("age")
-    listings = [
-        Listing(table[["age", *classes[start : start + CLASSES_ACROSS]]])
-        for start in range(0, len(classes), CLASSES_ACROSS)
-    ]
-    return Section(say("Site-index table"), [say("Height by age, with one column for each site class."), *listings])
+def _site_table(site_table: pd.DataFrame, unit: str) -> Section:
+    names = {
+        name: labelled(say("Class {name}", name=name.removeprefix("class_")), unit) for name in site_table.columns[1:]
+    }
+    listing = Listing(headed(site_table, names), alike=[names.values()])
+    return Section(say("Site-index table"), [say("Height by age, with one column for each site class."), listing])
 
 
 def _remeasured(result: "SiteResult", projection: pd.DataFrame) -> Section:
@@ -208,10 +211,10 @@ def _curve_blocks(table: pd.DataFrame, parameters: Sequence[str], count: str, ho
     columns = ["candidate", "equation", count, "residual_sd", "aic"]
     if table.note.any():
         columns.append("note")
-    curves = Listing(table[columns].rename(columns={"residual_sd": say("Residual SD"), "aic": "AIC"}))
+    curves = Listing(table[columns].pipe(headed, {"residual_sd": say("Residual SD"), "aic": "AIC"}))
     # The parameters differ in size by powers of ten, so each is rounded alone.
     rows = [
-        [curve["candidate"], name, *(_significant(curve[name + suffix]) for suffix in ("", "_se", "_cluster_se"))]
+        [curve["candidate"], name, *(curve[name + suffix] for suffix in ("", "_se", "_cluster_se"))]
         for _, curve in table.iterrows()
         for name in parameters
         if np.isfinite(curve[name])
@@ -219,8 +222,10 @@ def _curve_blocks(table: pd.DataFrame, parameters: Sequence[str], count: str, ho
     if not rows:
         return [curves]
     numbers = [say("Estimate"), say("Standard error"), say("Clustered standard error")]
-    estimates = Listing(pd.DataFrame(rows, columns=pd.Index(["candidate", say("Parameter"), *numbers], dtype=object)))
-    estimates.numeric = [heading in numbers for heading in estimates.headings]
+    estimates = Listing(
+        pd.DataFrame(rows, columns=pd.Index(["candidate", say("Parameter"), *numbers], dtype=object)),
+        style=_significant,
+    )
     return [curves, how, estimates]
 
 

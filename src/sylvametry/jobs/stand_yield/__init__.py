@@ -11,4 +11,5 @@ JOB = Job(
     purpose="Model stand yield from age and site factors, and make a yield table.",
     table=say("One row per plot, with its yield, age and site factors."),
     settings=YieldSettings,
+    main_tables={"yield_table.csv": say("Yield table"), "predictions.csv": say("Predictions")},
 )

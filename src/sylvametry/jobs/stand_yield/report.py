@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 
 from ...report import diagnostics, sentences
-from ...report.blocks import Figures, Listing, Section, Summary
-from ...report.charts import INK, SERIES, Chart, short
-from ...text import Text, listed, say
+from ...report.blocks import Figures, Section, Summary
+from ...report.charts import INK, SERIES, Chart
+from ...report.headings import HEADINGS, headed
+from ...report.listing import Listing
+from ...report.names import amount, class_name, labelled, named, titled, unit_words
+from ...text import Text, in_words, say
 from . import study_report
 
 if TYPE_CHECKING:
     from .result import YieldResult
 
-CLASSES_ACROSS = 10  # as many columns as the page has room for
 MOST_TERMS = 80  # rows shown of the paper's tables; the files have them all
 SHORT_ROTATION = 10  # years. An earlier peak is given to a tenth of a year.
 # Widths of lines, in points.
@@ -29,15 +31,45 @@ class _ClassRows(NamedTuple):
 
 
 def summary(result: "YieldResult") -> Summary:
-    assessed = sentences.assessed(result.assessment)
-    delivered = result.scores.iloc[0]
-    message = "Modelled {target} from {rows:,} rows with an overall average accuracy of {oaa:.0f}%."
-    answer = [say(message, target=delivered.target, rows=result.training_rows, oaa=delivered.oaa), *assessed.answer]
+    assessed = sentences.assessed(result.assessment, result.model.outcomes)
+    (outcome,) = result.model.outcomes
+    answer = []
     warnings = [*assessed.warnings, *sentences.too_many_weights(result.network)]
     if (peaks := result.increment_peaks) is not None:
-        answer += [_overall_peak(peaks.iloc[0]), *_class_peaks(peaks.iloc[1:], result.split_by)]
-        warnings += _thin_classes(peaks)
-    return Summary(answer=answer, validation=[*assessed.validation, *_of_paths(result)], warnings=warnings)
+        answer = [*_yield_at_age(result), _overall_peak(peaks.iloc[0], outcome.unit), *_class_peaks(result, peaks[1:])]
+        warnings += _thin_classes(result, peaks)
+    message = "{target} was modelled from {rows:,} rows, with an overall average accuracy of {oaa:.0f}%."
+    accuracy = say(message, target=named(outcome.target), rows=result.training_rows, oaa=result.scores.oaa.iloc[0])
+    return Summary(
+        answer=[*answer, accuracy, *assessed.answer],
+        validation=[*assessed.validation, *_of_paths(result)],
+        warnings=warnings,
+    )
+
+
+def _yield_at_age(result: "YieldResult") -> list[Text]:
+    """Of all plots together, at two of the table's ages within those measured."""
+    assert result.yield_table is not None
+    assert result.increment_peaks is not None
+    rows = _measured_classes(result.yield_table, result.increment_peaks)[0].rows
+    rows = rows[~rows.extrapolated]
+    if len(rows) < 2:
+        return []
+    (outcome,) = result.model.outcomes
+    middle, last = (rows.iloc[place] for place in ((len(rows) - 1) // 2, -1))
+    text = say(
+        "{target} averages {first} at age {young:g}, and {second} at age {old:g}.",
+        target=named(outcome.target),
+        first=amount(middle["yield"], outcome.unit),
+        young=middle.age,
+        second=amount(last["yield"], outcome.unit),
+        old=last.age,
+    )
+    return [text]
+
+
+def _class_names(result: "YieldResult", labels: pd.Series) -> list[str]:
+    return [class_name(result.split_by, label) for label in labels]
 
 
 def _of_paths(result: "YieldResult") -> list[Text]:
@@ -48,45 +80,51 @@ def _of_paths(result: "YieldResult") -> list[Text]:
     return [say(message, count=result.intervals)] if result.intervals else []
 
 
-def _overall_peak(whole: pd.Series) -> Text:
+def _overall_peak(whole: pd.Series, unit: str | None) -> Text:
     if whole.note:
         return say("Mean annual increment has no peak within these ages: it is {why}.", why=whole.note)
     age = round(whole.peak_age, 1 if whole.peak_age < SHORT_ROTATION else None)
-    message = "Mean annual increment peaks at {age:g} years, at {value:.3g} a year."
-    return say(message, age=age, value=whole.peak_increment)
+    message = "Mean annual increment peaks at {age:g} years, at {value} a year."
+    return say(message, age=age, value=amount(whole.peak_increment, unit))
 
 
-def _class_peaks(peaks: pd.DataFrame, split_by: str | None) -> list[Text]:
+def _class_peaks(result: "YieldResult", peaks: pd.DataFrame) -> list[Text]:
     reached = peaks.dropna(subset="peak_age")
-    if reached.empty:
+    if reached.empty or not result.split_by:
         return []
-    ages = listed(f"{name} {age:.3g}" for name, age in zip(reached["class"], reached.peak_age, strict=True))
-    return [say("By {name}, it peaks at these ages: {ages}.", name=split_by, ages=ages)]
+    names = _class_names(result, reached["class"])
+    ages = in_words(
+        say("{name} {age:.3g}", name=name, age=age) for name, age in zip(names, reached.peak_age, strict=True)
+    )
+    return [say("{name}: by class, it peaks at these ages: {ages}.", name=named(result.split_by), ages=ages)]
 
 
-def _thin_classes(peaks: pd.DataFrame) -> list[Text]:
-    unmeasured = peaks["class"][peaks.plots == 0]
-    thin = peaks["class"][peaks.few_plots & (peaks.plots > 0)]
+def _thin_classes(result: "YieldResult", peaks: pd.DataFrame) -> list[Text]:
+    unmeasured = _class_names(result, peaks["class"][peaks.plots == 0])
+    thin = _class_names(result, peaks["class"][peaks.few_plots & (peaks.plots > 0)])
     warnings = []
     if len(unmeasured):
-        warnings.append(say("Classes with no measured plot, and so no yield table: {names}.", names=listed(unmeasured)))
+        warnings.append(
+            say("Classes with no measured plot, and so no yield table: {names}.", names=in_words(unmeasured))
+        )
     if len(thin):
-        warnings.append(say("Classes whose yield table rests on a plot or two: {names}.", names=listed(thin)))
+        warnings.append(say("Classes whose yield table rests on a plot or two: {names}.", names=in_words(thin)))
     return warnings
 
 
 def sections(result: "YieldResult") -> list[Section]:
     """A section with no blocks is not shown."""
     method = result.model.method
+    unit = unit_words(result.model.outcomes[0].unit)
     return [
         Section(say("Yield table"), _yield_table(result)),
-        diagnostics.errors(result.held_out, sentences.assessed(result.assessment).validation),
         diagnostics.effects(result.importance, result.responses),
+        Section(say("Which plots to measure"), _plot_plan(result.plot_plan)),
+        diagnostics.errors(result.held_out, sentences.assessed(result.assessment).validation, unit),
         diagnostics.comparison(result.scores, method, more=["oaa"]),
         Section(say("Class coefficients"), _paper_table(result.class_coefficients)),
         Section(say("Regressions"), _paper_table(result.regressions)),
         Section(say("Studies"), study_report.blocks(result)),
-        Section(say("Which plots to measure"), _plot_plan(result.plot_plan)),
         diagnostics.data_notes(result.book.account),
         Section(say("Method"), _method(method)),
     ]
@@ -104,13 +142,16 @@ def _yield_table(result: "YieldResult") -> list[Any]:
     marks = say("Ages beyond a class's plots are left blank, and * marks a class that rests on a plot or two.")
     blocks: list[Any] = [*(_of_paths(result) or [of_model]), marks]
     if result.split_by:
-        blocks.append(say("The classes are those of {name}.", name=result.split_by))
+        blocks.append(say("The classes are those of {name}.", name=named(result.split_by)))
+    (outcome,) = result.model.outcomes
+    peaks = peaks.assign(**{"class": pd.Series([say("all"), *_class_names(result, peaks["class"][1:])], dtype=object)})
     classes = _measured_classes(table, peaks)
+    increment = labelled(HEADINGS["peak_increment"], unit_words(outcome.unit))
     return [
         *blocks,
         Figures(_curves(result, classes), wide=True),
-        *(_across(classes[start : start + CLASSES_ACROSS]) for start in range(0, len(classes), CLASSES_ACROSS)),
-        Listing(peaks.drop(columns="few_plots"), most=len(peaks)),
+        _across(classes, titled(outcome.target, outcome.unit)),
+        Listing(headed(peaks.drop(columns="few_plots"), {"peak_increment": increment}), most=len(peaks)),
     ]
 
 
@@ -133,8 +174,9 @@ def _largest(classes: list[_ClassRows], count: int) -> list[_ClassRows]:
 def _curves(result: "YieldResult", classes: list[_ClassRows]) -> dict[str, Chart]:
     (outcome,) = result.model.outcomes
     age = say("Age (years)")
-    growth = Chart(say("Yield by age"), age, outcome.target)
-    increment = Chart(say("Mean annual increment"), age, say("{name} a year", name=outcome.target))
+    title = titled(outcome.target, outcome.unit)
+    growth = Chart(say("Yield by age"), age, title)
+    increment = Chart(say("Mean annual increment"), age, say("{name} a year", name=title))
     if result.measured:
         growth.points(result.measured.ages, result.measured.yields)
 
@@ -146,16 +188,17 @@ def _curves(result: "YieldResult", classes: list[_ClassRows]) -> dict[str, Chart
     whole, *others = classes
     draw(whole.rows, INK, whole.name, WHOLE_WIDTH)
     for each, colour in zip(_largest(others, len(SERIES)), SERIES, strict=False):
-        draw(each.rows, colour, short(each.name), CLASS_WIDTH)
+        draw(each.rows, colour, each.name, CLASS_WIDTH)
     return {"yield_by_age": growth, "mean_annual_increment": increment}
 
 
-def _across(classes: list[_ClassRows]) -> Listing:
+def _across(classes: list[_ClassRows], title: str) -> Listing:
     """The yield table as it is printed: a row for each age, and a column for each class."""
-    names = [f"{each.name} *" if each.rows.few_plots.any() else each.name for each in classes]
+    names = [say("{name} *", name=each.name) if each.rows.few_plots.any() else each.name for each in classes]
     yields = [each.rows["yield"].mask(each.rows.extrapolated) for each in classes]
     values = np.column_stack([classes[0].rows.age, *yields])
-    return Listing(pd.DataFrame(values, columns=pd.Index([say("Age (years)"), *names], object)), headings=False)
+    table = pd.DataFrame(values, columns=pd.Index([say("Age (years)"), *names], object))
+    return Listing(table, headings=False, caption=title, alike=[names])
 
 
 def _paper_table(table: pd.DataFrame | None) -> list[Listing]:
@@ -169,7 +212,10 @@ def _plot_plan(plan: pd.DataFrame | None) -> list[Any]:
         "Every class of every factor appears in these {count} plots, the smallest such set found. If only a few plots "
         "can be measured, start with these; a few dozen drawn at random will still do better."
     )
-    return [say(message, count=len(plan)), Listing(plan, headings=False)]
+    in_classes = pd.DataFrame(
+        {name: [class_name(name, str(cell)) for cell in plan[name]] for name in plan}, dtype=object
+    )
+    return [say(message, count=len(plan)), Listing(in_classes, labels=plan.columns)]
 
 
 def _method(method: str) -> list[Text]:

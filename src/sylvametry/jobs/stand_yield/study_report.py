@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ...report.blocks import Figures, Listing
+from ...report.blocks import Figures
 from ...report.charts import AMBER, GREEN, SERIES, Chart
 from ...report.headings import HEADINGS
+from ...report.listing import Listing
 from ...text import Text, say
 
 if TYPE_CHECKING:

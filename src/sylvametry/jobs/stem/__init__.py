@@ -1,7 +1,7 @@
 """Equations for a stem's volume or mass, from felled or scanned trees."""
 
 from ...text import say
-from ..common.job import Job
+from ..common.job import Feed, Job
 from .settings import StemSettings
 
 JOB = Job(
@@ -12,4 +12,6 @@ JOB = Job(
     table=say("One row per felled tree, with its volume or mass; or one per diameter measured along it."),
     settings=StemSettings,
     model_module="..equations.model",
+    main_tables={"volume_table.csv": say("Volume table"), "equations.csv": say("Equations")},
+    feeds=tuple(Feed("model.json", job, "equations") for job in ("inventory", "height")),
 )

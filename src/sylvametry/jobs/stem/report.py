@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ...report import diagnostics, sentences
-from ...report.blocks import Figures, Listing, Section, Summary, labelled
+from ...report.blocks import Figures, Section, Summary
 from ...report.charts import AMBER, Chart
+from ...report.listing import Listing
+from ...report.names import amount, labelled, named, titled
+from ...settings.methods import method_name
 from ...tables.units import convert
-from ...text import Text, say
+from ...text import Text, in_words, say
 
 if TYPE_CHECKING:
     from .result import StemResult
@@ -27,16 +30,17 @@ TABLE_DIGITS = 4  # significant, in the largest cell
 def summary(result: "StemResult") -> Summary:
     assessed = sentences.assessed(result.assessment)
     model = result.model
-    answer = []
+    answer = [_usual_tree(result)]
     warnings = list(assessed.warnings)
     for outcome, known, facts in zip(model.outcomes, model.uncertainties, result.targets, strict=True):
         message = (
-            "{target}, from {trees:,} trees: one tree is typically off by {one:.1f}% (held-out RMSE {rmse:.4g}), and a "
+            "{target}, from {trees:,} trees: one tree is typically off by {one:.1f}% (held-out RMSE {rmse}), and a "
             "sum over many like them by {many:.1f}%."
         )
         one = 100 * np.hypot(known.stand_deviation, known.tree_deviation)
         many = 100 * facts.error_of_sum
-        answer.append(say(message, target=outcome.target, trees=facts.trees, one=one, rmse=outcome.rmse, many=many))
+        rmse = amount(outcome.rmse, outcome.unit)
+        answer.append(say(message, target=named(outcome.target), trees=facts.trees, one=one, rmse=rmse, many=many))
         if one < FORMULA_PERCENT:
             message = "{target} follows the sizes almost exactly, so it seems to come from an equation."
             warnings.append(say(message, target=outcome.target))
@@ -47,6 +51,23 @@ def summary(result: "StemResult") -> Summary:
             )
             warnings.append(say(message, target=outcome.target, name=facts.better_classical))
     return Summary(answer=answer, validation=assessed.validation, warnings=warnings)
+
+
+def _usual_tree(result: "StemResult") -> Text:
+    """A cell from the middle of the volume table."""
+    outcome = result.model.outcomes[0]
+    table = result.volume_table
+    near = table[~table.extrapolated] if not table.extrapolated.all() else table
+    by = result.model.others[0].name if result.model.layout.species else None
+    own = near[near[by] == near[by].iloc[0]] if by else near
+    cell = own.iloc[len(own) // 2]
+    sizes = [amount(f"{cell[each.name]:g}", each.unstated) for each in result.model.sizes]
+    return say(
+        "{target} of a tree of {tree}: {value}.",
+        target=named(outcome.target),
+        tree=in_words([*([cell[by]] if by else []), *sizes]),
+        value=amount(cell[outcome.target], outcome.unit),
+    )
 
 
 def sections(result: "StemResult") -> list[Section]:
@@ -81,7 +102,7 @@ def _two_way_tables(result: "StemResult") -> list[Any]:
         "{target}, with diameters down the side and any heights across. Cells far from every felled tree are blank "
         "here. volume_table.csv has every cell, species and target."
     )
-    return [say(message, target=outcome.target), *listings]
+    return [say(message, target=titled(outcome.target, outcome.unit)), *listings]
 
 
 def _two_way(result: "StemResult", part: pd.DataFrame) -> pd.DataFrame:
@@ -96,7 +117,8 @@ def _two_way(result: "StemResult", part: pd.DataFrame) -> pd.DataFrame:
     grid = grid.iloc[:: -(-len(grid) // DIAMETERS_SHOWN), :: -(-grid.shape[1] // HEIGHTS_SHOWN)]
     if height:
         grid.columns = [f"{value:g} {height[0].unstated}" for value in grid.columns]
-    grid.insert(0, dbh.name, [f"{value:g} {dbh.unstated}" for value in grid.index])
+    grid.columns = grid.columns.astype(object)
+    grid.insert(0, named(dbh.name), [f"{value:g} {dbh.unstated}" for value in grid.index])
     return grid
 
 
@@ -110,7 +132,7 @@ def _error_charts(result: "StemResult") -> list[Figures]:
         bins = dbh.rank(method="first") * count // (len(dbh) + 1)
         sums = held_out[["observed", "predicted"]].groupby(bins).sum()
         errors = Chart(
-            target, labelled(say("Diameter"), unit), labelled(say("Observed − predicted"), "%"), "upper right"
+            named(target), labelled(say("Diameter"), unit), labelled(say("Observed − predicted"), "%"), "upper right"
         )
         errors.points(dbh, 100 * (held_out.observed / held_out.predicted - 1)).guide(0)
         if count > 1:
@@ -118,7 +140,7 @@ def _error_charts(result: "StemResult") -> list[Figures]:
                 dbh.groupby(bins).mean(), 100 * (sums.observed / sums.predicted - 1), AMBER, say("Running mean")
             )
         suffix = f"_{target}" if number else ""
-        agreement = diagnostics.agreement(held_out.observed, held_out.predicted, target)
+        agreement = diagnostics.agreement(held_out.observed, held_out.predicted, titled(target))
         figures.append(
             Figures({f"observed_against_predicted{suffix}": agreement, f"residuals{suffix}": errors}, wide=True)
         )
@@ -136,7 +158,11 @@ def _published(result: "StemResult") -> list[Any]:
     best = table.merge(scores[["target", "candidate"]])
     columns = ["species", "trees", "term", "coefficient", "standard_error", "clustered_standard_error", "correction"]
     listings = [
-        Listing(part[columns], caption=f"{target}: {name}", style=lambda value: f"{value:.5g}")
+        Listing(
+            part[columns],
+            caption=say("{name}: {text}", name=named(target), text=method_name(name)),
+            style=lambda value: f"{value:.5g}",
+        )
         for (target, name), part in best.groupby(["target", "candidate"], sort=False)
     ]
     return [how, *listings] if listings else []
@@ -145,7 +171,7 @@ def _published(result: "StemResult") -> list[Any]:
 def _method(method: str) -> list[Text]:
     intervals = say("The 90% intervals come from the held-out errors, and are in proportion to the prediction.")
     if method != "auto":
-        return [say("The delivered model is {method}, refitted on all rows.", method=method), intervals]
+        return [say("The delivered model is {method}, refitted on all rows.", method=method_name(method)), intervals]
     default = say(
         "The model is Schumacher and Hall's form, in which each species leans on the rest, times a blend of the "
         "corrections that have a weight above. It is positive, rises with diameter and height, has the felled trees' "

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ...report.blocks import Section, Summary
+from ...report.listing import Listing
+from ...text import say
 from ..common.result import Fitted
 from ..common.rows import Rows
 from ..equations.model import StemModel
@@ -63,6 +65,9 @@ class StemResult(Fitted[StemModel]):
     def saved_tables(self) -> dict[str, pd.DataFrame]:
         own = {"section_volumes": self.section_rows.for_file()} if self.section_rows else {}
         return super().saved_tables() | own
+
+    def more_sheets(self) -> list[Section]:
+        return [Section(say("Every cell of the volume table"), [Listing(self.volume_table)])]
 
     def summary(self) -> Summary:
         return report.summary(self)

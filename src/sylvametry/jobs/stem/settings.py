@@ -5,6 +5,7 @@ from typing import Literal
 
 from ...settings.declaration import Column, ColumnOrAmount, Columns, setting
 from ...settings.fitting import MEMBER_NAMES
+from ...settings.methods import method_name
 from ...settings.tables import Sizing
 from ...text import say
 from ..common.settings import Tabular
@@ -27,7 +28,8 @@ class StemSettings(Tabular, Sizing):
         say("Method"),
         "The candidate that is delivered.",
         default="auto",
-        choices={"auto": say("Best (recommended)")} | {name: name for name in (*CLASSICAL, POOLED, *CORRECTIONS)},
+        choices={"auto": say("Best (recommended)")}
+        | {name: method_name(name) for name in (*CLASSICAL, POOLED, *CORRECTIONS)},
     )
     target: Columns = setting(  # type: ignore[assignment]
         say("Volumes or masses"),

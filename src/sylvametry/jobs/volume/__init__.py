@@ -11,4 +11,5 @@ JOB = Job(
     purpose="Model stock volume from imagery, map it, and total it with its error.",
     table=say("One row per plot, with its volume and coordinates. Add imagery to get a map and a total."),
     settings=VolumeSettings,
+    main_tables={"totals.csv": say("Totals"), "predictions.csv": say("Predictions")},
 )

@@ -10,8 +10,8 @@ from ...fieldbook.vocabulary import roles
 from ...modelling.problem import USUAL_FOLDS, Problem
 from ...settings.declaration import names_of, refuse_unless
 from ...settings.imagery import RASTERS, Imagery
-from ...text import DataError, Setting, say
-from ..common.choose_columns import choose_inputs, read_targets
+from ...text import DataError, Incomplete, Setting, say
+from ..common.choose_columns import choose_inputs, customary, read_targets
 from ..common.study import Study, set_up
 from .settings import VolumeSettings
 
@@ -46,6 +46,11 @@ class Plots:
 
 def read_plots(book: Fieldbook, settings: VolumeSettings, folds: int = USUAL_FOLDS) -> Plots:
     has_rasters = any(getattr(settings, name) for name in RASTERS)
+    if not (has_rasters or settings.inputs or settings.categorical or customary(book, roles("volume_inputs"))):
+        message = (
+            "Add the imagery with {@scene}, {@dem} or {@raster}; or name the columns to predict from with {@inputs}."
+        )
+        raise Incomplete(say(message))
     refuse_unless(has_rasters, settings, MAP_SETTINGS, say("{@scene}, {@dem} or {@raster}"))
     if settings.screen is not None and not 0 < settings.screen <= 1:
         message = "{setting} must be a p-value above 0 and up to 1, not {value}."

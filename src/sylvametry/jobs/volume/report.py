@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ...report import diagnostics, sentences
-from ...report.blocks import Figures, Listing, Section, Summary
+from ...report.blocks import Figures, Section, Summary
 from ...report.charts import SERIES, Chart
+from ...report.listing import Listing
+from ...report.names import unit_words
 from ...text import Text, listed, say
 from .settings import FULL_BLEND
 
@@ -23,7 +25,7 @@ FITNESS_NAMES = {"forward": say("forward-pass"), "trained": say("trained")}
 
 
 def summary(result: "VolumeResult") -> Summary:
-    of_model = sentences.assessed(result.assessment)
+    of_model = sentences.assessed(result.assessment, result.model.outcomes)
     of_map = _map_summary(result)
     return Summary(
         answer=[*of_map.answer, *of_model.answer, *map(_verdict, result.contests)],
@@ -57,7 +59,10 @@ def _by_target(result: "VolumeResult") -> list[Section]:
             table[table.target == outcome.target] for table in (result.held_out, result.importance, result.responses)
         )
         validation = summary(result).validation if outcome is outcomes[0] else []
-        own = [diagnostics.errors(held_out, validation), diagnostics.effects(importance, responses, INPUTS_DRAWN)]
+        own = [
+            diagnostics.effects(importance, responses, INPUTS_DRAWN),
+            diagnostics.errors(held_out, validation, unit_words(outcome.unit)),
+        ]
         sections += own if len(outcomes) == 1 else [section.of(outcome.target) for section in own]
     return sections
 

@@ -59,8 +59,8 @@ class VolumeResult(Fitted[TableModel]):
     def sections(self) -> list[Section]:
         return report.sections(self)
 
-    def write_other_files(self, folder: Path, language: str) -> None:
-        super().write_other_files(folder, language)
+    def write_other_files(self, folder: Path) -> None:
+        super().write_other_files(folder)
         if self.surveyed:
             self.surveyed.map.copy_to(folder)
             self.surveyed.mapped.write_zones(folder)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ...settings.declaration import ColumnOrAmount, Columns, Names, setting
+from ...settings.declaration import ColumnOrAmount, Columns, setting
 from ...settings.fitting import MEMBER_NAMES, NetworkFit, methods
 from ...settings.imagery import RASTERS, Imagery, PlotPlaces
 from ...settings.tables import Sampling
@@ -24,7 +24,7 @@ class VolumeSettings(Imagery, Sampling, Tabular, NetworkFit, PlotPlaces):
         say("Volume, or several amounts"),
         "Column of volumes, or several columns to map in one pass. Blank rows are predicted, not trained on.",
     )
-    categorical: Names = setting(say("Inputs that are classes"), "Those of the inputs, or layers, that are classes.")
+    categorical: Columns = setting(say("Inputs that are classes"), "Those of the inputs, or layers, that are classes.")
     per: Literal["ha", "plot"] | None = setting(
         say("The target is"),
         "Whether the target is per hectare or per plot, where its header does not say.",

@@ -11,4 +11,5 @@ JOB = Job(
     purpose="Predict wood properties from anatomy, and find the few variables worth measuring.",
     table=say("One row per sample, with its anatomy and the properties measured."),
     settings=WoodSettings,
+    main_tables={"predictions.csv": say("Predictions")},
 )

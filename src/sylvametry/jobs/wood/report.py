@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from ...report import diagnostics, sentences
-from ...report.blocks import Figures, Listing, Section, Summary
+from ...report.blocks import Figures, Section, Summary
 from ...report.charts import AMBER, GREEN, GREY, Chart
-from ...text import listed, say
+from ...report.headings import headed
+from ...report.listing import Listing
+from ...report.names import amount, named, titled
+from ...settings.methods import method_name
+from ...text import in_words, say
 from .paper_tables import Outputs, regress
 from .trends import RadialProfile
 
@@ -27,10 +31,15 @@ HEADROOM = 1.1  # of an axis that starts at zero
 
 
 def summary(result: "WoodResult") -> Summary:
-    assessed = sentences.assessed(result.assessment)
-    message = "Modelled {targets} from {count:,} samples."
-    opening = say(message, targets=listed(_targets(result)), count=result.training_rows)
-    return replace(assessed, answer=[opening, *assessed.answer])
+    assessed = sentences.assessed(result.assessment, result.model.outcomes)
+    message = "{target} can be told from {inputs}, to about {rmse}."
+    answer = []
+    for outcome in result.model.outcomes:
+        enough, inputs = _enough(_of(result.variables_needed, outcome.target))
+        answer.append(say(message, target=named(outcome.target), inputs=inputs, rmse=amount(enough.rmse, outcome.unit)))
+    useful = [line for line, verdict in zip(answer, result.assessment.verdicts, strict=True) if verdict.has_skill]
+    closing = say("With all the variables, and from {count:,} samples:", count=result.training_rows)
+    return replace(assessed, answer=[*useful, closing, *assessed.answer])
 
 
 def sections(result: "WoodResult") -> list[Section]:
@@ -43,10 +52,10 @@ def sections(result: "WoodResult") -> list[Section]:
     return [
         Section(say("Which variables are worth measuring"), [*_needed(result, targets), *_picked(result, targets)]),
         Section(say("From pith to bark"), _trends(result.profile, targets)),
-        _errors(result, targets),
         _effects(result, targets),
+        _errors(result, targets),
         diagnostics.comparison(result.scores, method),
-        Section(say("Principal components"), [rule, Listing(result.components)]),
+        Section(say("Principal components"), [rule, Listing(result.components, alike=[result.components.columns[1:]])]),
         Section(say("The paper's three kinds of model"), _paper(result)),
         diagnostics.data_notes(result.book.account),
         Section(say("Method"), diagnostics.blend_method(method)),
@@ -73,21 +82,27 @@ def _needed(result: "WoodResult", targets: list[str]) -> list[Any]:
         "the first few. The marked point is the fewest within 5% of the best; the table names them, as ranked on all "
         "samples."
     )
-    advice = pd.DataFrame([_advice(curve) for curve in curves.values()])
+    advice = pd.DataFrame([_advice(curve) for curve in curves.values()], dtype=object)
     charts = {target: _needed_chart(curve, target) for target, curve in curves.items()}
     return [how, Listing(advice), _by_target("variables_needed", charts)]
 
 
-def _advice(curve: pd.DataFrame) -> dict[str, str]:
-    """Each RMSE is in its own target's unit, so each is rounded alone."""
+def _enough(curve: pd.DataFrame) -> tuple[pd.Series, str]:
+    """The row with the fewest variables that will do, and their names."""
     enough = curve[curve.enough].iloc[0]
     inputs = curve.added[curve.variables <= enough.variables]
-    return {"target": enough.target, "inputs": ", ".join(inputs), "rmse": f"{enough.rmse:.4g}"}
+    return enough, in_words(map(named, inputs), len(inputs))
+
+
+def _advice(curve: pd.DataFrame) -> dict[str, str]:
+    """Each RMSE is in its own target's unit, so each is rounded alone."""
+    enough, inputs = _enough(curve)
+    return {"target": enough.target, "inputs": inputs, "rmse": amount(enough.rmse, None)}
 
 
 def _needed_chart(curve: pd.DataFrame, target: str) -> Chart:
     enough = curve[curve.enough]
-    chart = Chart(target, say("Variables measured"), say("Held-out RMSE"))
+    chart = Chart(titled(target), say("Variables measured"), say("Held-out RMSE"))
     chart.line(curve.variables, curve.rmse, marker="o", markersize=3.5)
     chart.line(enough.variables, enough.rmse, AMBER, marker="o", markersize=8)
     chart.ticks(curve.variables)
@@ -98,9 +113,12 @@ def _picked(result: "WoodResult", targets: list[str]) -> list[Any]:
     picked = result.variables_picked
     counts = picked.pivot(index="input", columns="target", values="folds_picked")[targets]
     most_picked_first = counts.sum(axis=1).sort_values(ascending=False, kind="stable").index
-    table = counts.loc[most_picked_first].rename_axis(say("Input")).reset_index()
+    table = counts.loc[most_picked_first].reset_index()
     message = "In how many of the {count} folds stepwise selection picked each variable:"
-    return [say(message, count=int(picked.folds.max())), Listing(table, headings=False)]
+    return [
+        say(message, count=int(picked.folds.max())),
+        Listing(headed(table, {name: named(name) for name in targets})),
+    ]
 
 
 def _trends(profile: RadialProfile | None, targets: list[str]) -> list[Any]:
@@ -113,7 +131,7 @@ def _trends(profile: RadialProfile | None, targets: list[str]) -> list[Any]:
 def _trend_chart(profile: RadialProfile, target: str) -> Chart:
     samples = _of(profile.samples, target)
     means = _of(profile.means, target)
-    chart = Chart(target, profile.column, legend="best")
+    chart = Chart(titled(target), titled(profile.column), legend="best")
     chart.points(samples.position, samples.observed)
     chart.line(means.position, means.observed, GREEN, say("Measured"))
     chart.line(means.position, means.predicted, AMBER, say("Predicted"), linestyle="--")
@@ -126,7 +144,7 @@ def _errors(result: "WoodResult", targets: list[str]) -> Section:
     charts = {}
     for target in targets:
         held_out = _of(result.held_out, target)
-        charts[target] = diagnostics.agreement(held_out.observed, held_out.predicted, target)
+        charts[target] = diagnostics.agreement(held_out.observed, held_out.predicted, titled(target))
     figures = _by_target("observed_against_predicted", charts)
     return Section(say("Errors on held-out data"), [*result.summary().validation, figures])
 
@@ -138,7 +156,8 @@ def _effects(result: "WoodResult", targets: list[str]) -> Section:
         "Importance is the rise in held-out RMSE when an input is shuffled. The response curves are in responses.csv."
     )
     charts = {
-        target: diagnostics.importance(_of(result.importance, target).head(INPUTS_RANKED), target) for target in targets
+        target: diagnostics.importance(_of(result.importance, target).head(INPUTS_RANKED), named(target))
+        for target in targets
     }
     return Section(say("What each input does"), [how, _by_target("importance", charts)])
 
@@ -163,7 +182,11 @@ def _paper(result: "WoodResult") -> list[Any]:
 def _output_chart(outputs: Outputs) -> Chart:
     fit = regress(outputs.fit)
     test = regress(outputs.test)
-    chart = Chart(f"{outputs.target}: {outputs.candidate}", say("Target"), say("Output"))
+    chart = Chart(
+        say("{name}: {text}", name=named(outputs.target), text=method_name(outputs.candidate)),
+        say("Target"),
+        say("Output"),
+    )
     chart.points(outputs.fit.target, outputs.fit.output, GREY)
     chart.points(outputs.test.target, outputs.test.output, GREEN)
     chart.guide(1)
