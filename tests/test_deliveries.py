@@ -201,3 +201,18 @@ def test_zipped_shapefiles_are_zones_and_plots(small, tmp_path):
     expected = fit_volume(plots.drop(columns="plot"), zones=small / "districts.geojson", **settings).totals
     assert sorted(found.zone[1:]) == sorted(names)
     np.testing.assert_allclose(sorted(found.total), sorted(expected.total))
+
+
+def test_a_folder_of_tiles_may_hold_zips_but_no_hillshade(small, tmp_path):
+    zipped(tmp_path / "tile.zip", [small / "dem.tif"], small)
+    np.testing.assert_equal(layers(dem=tmp_path), layers(dem=small / "dem.tif"))
+    shutil.copy(small / "dem.tif", tmp_path)
+    raster(tmp_path / "aspect.tif", np.full((60, 60), 180.0), corner=(landscape.WEST, landscape.NORTH))
+    with pytest.raises(DataError, match=r"aspect\.tif and dem\.tif cover the same ground"):
+        layers(dem=tmp_path)
+
+
+def test_a_tiles_undeclared_collar_hides_nothing(tmp_path):
+    plane = np.add.outer(np.arange(40.0), np.arange(40.0)) + 500
+    collared = raster(tmp_path / "a.tif", np.where(plane < 520, -32768, plane).astype("int16"))
+    np.testing.assert_allclose(layers(dem=[collared, raster(tmp_path / "b.tif", plane)])["elevation"], plane)

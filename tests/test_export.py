@@ -176,7 +176,7 @@ def test_equation_read_back_as_arithmetic(case):
         elif "compass" in rest:
             names[name] = [["N", "NE", "E", "SE", "S", "SW", "W", "NW", "flat"].index(value) for value in values]
         else:
-            classes = [json.loads(quoted) for quoted in re.findall(r'\d+ = ("(?:[^"\\]|\\.)*")', line)]
+            classes = [json.loads(quoted) for quoted in re.findall(r'("(?:[^"\\]|\\.)*") → \d+', line)]
             values = [str(class_code(name, value)) for value in values] if classes[0] == "1" else values
             names[name] = [classes.index(value) if value in classes else len(classes) for value in values]
     exec(formulas.replace("^", "**"), names)
@@ -219,7 +219,11 @@ def test_workbook_recalculates(case):
     outputs = [title for title in titles if title.endswith("_predicted") or title.startswith("site_index")]
     for column, title in enumerate(titles[: titles.index(outputs[0])], 1):
         for row, value in enumerate(rows[title], 2):
-            book["calculator"].cell(row, column, value).data_type = "s" if isinstance(value, str) else "n"
+            typed = "*" if value == "unknown" else value
+            book["calculator"].cell(row, column, typed).data_type = "s" if isinstance(value, str) else "n"
+    is_classed = "species" in titles
+    for column, title in enumerate(titles[: titles.index(outputs[0])] if is_classed else [], 1):
+        book["calculator"].cell(len(rows) + 2, column, "mistyped" if title == "species" else rows[title][0])
     book.save(path)
     profile = f"-env:UserInstallation={(path.parent.parent / 'office').as_uri()}"
     subprocess.run(
@@ -229,7 +233,21 @@ def test_workbook_recalculates(case):
     )
     done = pd.read_excel(path.parent / "done/f.xlsx", engine="calamine")[outputs]
     check(done[: len(rows)], expected)
-    assert done[len(rows) :].isna().all(axis=None)
+    assert not is_classed or (done.iloc[len(rows)] == "unknown class").all()
+    assert done[len(rows) + is_classed :].isna().all(axis=None)
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
+@pytest.mark.parametrize("locale", ["C.UTF-8", "C"])
+def test_r_finds_a_chinese_header_as_read_csv_leaves_it(stands, tmp_path, locale):
+    table = stands[["plot", "age", "volume_m3_ha"]].rename(columns={"age": "年龄（年）"})
+    result = sylvametry.fit_yield(table, method="regression")
+    sylvametry.export_model(result.model, "r", tmp_path / "f.R", language="zh")
+    table.to_csv(tmp_path / "in.csv", index=False)
+    script = 'source("f.R"); write.csv(predict_model(read.csv("in.csv")), "out.csv", row.names = FALSE)'
+    subprocess.run(["Rscript", "-e", script], cwd=tmp_path, check=True, env=os.environ | {"LC_ALL": locale})
+    check(pd.read_csv(tmp_path / "out.csv"), result.predictions)
+    assert "# 输入：" in (tmp_path / "f.R").read_text(encoding="utf-8")
 
 
 def test_a_stand_in_states_its_own_error(yields, tmp_path):

@@ -25,7 +25,7 @@ from sylvametry.work import Monitor, watched
 
 
 def visible(folder):
-    return {path.name: path.read_text("utf-8") for path in folder.iterdir() if not path.name.startswith(".")}
+    return {path.name: path.read_text("utf-8", "replace") for path in folder.iterdir() if not path.name.startswith(".")}
 
 
 def run(folder, job, **files):

@@ -77,7 +77,7 @@ def mapped(tmp_path):
     layers = raster(tmp_path / "layers.tif", np.array([DEPTH, COVER]), names=["depth", "cover"])
 
     def run(predictor=PREDICTOR, **settings):
-        model = HandMade(job="hand-made", method="formula", seed=0, made=predictor)
+        model = HandMade(job="volume", method="formula", seed=0, made=predictor)
         return map_model(model, tmp_path / "out", Map(raster=layers, **settings))
 
     return run
@@ -103,7 +103,7 @@ def test_each_output_is_a_band_with_its_interval_and_its_totals(mapped, tmp_path
     assert totals.map_total[3:].isna().all()  # A height has no total.
     assert list(totals.unmapped_ha) == pytest.approx([10.8, 10.8, 0] * 2)
     answer = " ".join(result.summary().answer)
-    assert [answer.count(words) for words in ("mean volume", "mean height", "Another 10.8 ha")] == [1, 1, 1]
+    assert [answer.count(words) for words in ("Volume averages", "Height averages", "Another 10.8 ha")] == [1, 1, 1]
     np.testing.assert_array_equal(result.mapped.preview.outputs["height"].filled(np.nan), bands[3])
 
 

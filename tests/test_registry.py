@@ -37,7 +37,7 @@ def test_every_front_end_has_every_setting(name, cli, monkeypatch):
     flags = {flag.replace("-", "_") for flag in re.findall(r"│ --([a-z-]+)", cli(name, "--help")[1])}
     assert keywords - flags <= {"candidates"}
     assert flags - keywords == {"out", "language", "xlsx"}
-    assert keywords - {each.name for each in TASKS[name].fields} <= {
+    assert keywords - set(TASKS[name].fields) <= {
         "candidates",
         "dbh_unit",
         "height_unit",
@@ -49,7 +49,7 @@ def test_every_front_end_has_every_setting(name, cli, monkeypatch):
 
 @pytest.mark.parametrize("name", FITS)
 def test_the_page_offers_the_methods_that_the_command_accepts(name, cli):
-    (offered,) = [list(each.choices) for each in TASKS[name].fields if each.name == "method"]
+    offered = list(TASKS[name].fields["method"].choices)
     status, said = cli(name, "any.csv", "--method", "guess")
     assert status == 2
     assert said == f"--method cannot be 'guess'; choose from {', '.join(offered)}."
@@ -107,7 +107,7 @@ def test_a_job_with_no_model_needs_only_its_declaration(cli, tmp_path, monkeypat
     assert (status, "It is 84." in said) == (0, True)
     assert pd.read_csv(tmp_path / "out" / "sums.csv").total[0] == 84
     assert refused == (2, "--times must be at least 1, not 0.")
-    assert [each.name for each in Task.of(job.title, job.table, job.settings).fields][:2] == ["column", "times"]
+    assert list(Task.of(job.title, job.table, job.settings).fields)[:2] == ["column", "times"]
 
 
 @pytest.mark.parametrize(

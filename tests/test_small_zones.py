@@ -5,7 +5,7 @@ import pandas as pd
 import pyogrio.raw
 import pytest
 import shapely
-from geo import NORTH, WEST, boxes, raster
+from geo import NORTH, WEST, boxes, cells, raster
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -171,6 +171,16 @@ def test_a_raster_of_zones_is_traced(estate, tmp_path):
     fit_volume(plots, method="regression", raster=rasters["raster"], zones=codes).save(tmp_path / "out")
     shapes = shapely.from_wkb(pyogrio.raw.read(tmp_path / "out" / "totals.gpkg")[2])
     np.testing.assert_allclose(shapely.area(shapes), 900 * np.bincount(zone.ravel() % 7))
+
+
+def test_a_lake_is_named_and_its_interval_is_wide(estate, tmp_path):
+    plots, rasters, zone, _ = estate
+    with_lake = raster(tmp_path / "cover.tif", np.where(zone == 50, 3.0, cells(rasters["raster"])))
+    dry = plots[(plots.x < WEST + 2700) | (plots.y > NORTH - 2700)]
+    result = fit_volume(dry, method="regression", raster=with_lake, zones=rasters["zones"])
+    lake = result.totals.set_index("zone").loc["小班50"]
+    assert lake.mean_standard_error > dry.volume_m3_ha.std() > 3 * result.totals.mean_standard_error.median()
+    assert any("mostly unlike any plot: 1 (小班50)" in text for text in result.warnings)
 
 
 def test_several_targets_give_what_each_gives_alone(estate):

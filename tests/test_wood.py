@@ -90,7 +90,7 @@ def test_a_default_run_has_named_figures_and_none_of_the_papers_tables(result):
         "components",
         "trends",
     ]
-    kinds = ("variables_needed", "trend", "observed_against_predicted", "importance")
+    kinds = ("variables_needed", "trend", "importance", "observed_against_predicted")
     assert list(result.figures) == [f"{kind}_{target}" for kind in kinds for target in TARGETS]
     assert mixed_columns(result) == []
 

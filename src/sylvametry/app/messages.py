@@ -60,7 +60,7 @@ def message_of(error: DataError, form: Form, columns: list[str], language: str) 
 
 
 def _field_of(error: DataError, form: Form, is_question: bool) -> str:
-    """The field that it is a fault of; else the one whose file it names; else its only setting; else the first."""
+    """The field that it is a fault of; else the one whose file it names; else its first setting; else the data."""
     text = error.text
     named = list(dict.fromkeys(each.name for each in text.settings if each.name in form.fields))
     if isinstance(subject := text.values.get("setting"), Setting) and subject.name in form.fields:
@@ -72,7 +72,7 @@ def _field_of(error: DataError, form: Form, is_question: bool) -> str:
     if isinstance(error, Incomplete) and named:
         return named[0]
     # A doubt about the table is asked beside it, and not under a setting that may be folded away.
-    is_shown = len(named) == 1 and (named[0] in form.values or named[0] in TASKS[form.task].main)
+    is_shown = named and (named[0] in form.values or named[0] in TASKS[form.task].main)
     return (
         named[0] if is_shown and not is_question else next(name for name in ("table", "scene") if name in form.fields)
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..tables.write import workbook, write_sheet
-from ..text import DataError, say
+from ..text import DataError, Text, say, sentences
 from .equation import as_typed, description
 from .notation import ATOM, Notation
 from .program import Argument, Program, Term, hinges
@@ -62,10 +62,14 @@ class _Calculator:
             needed = needed[:1]
         elif classes := [each for each in self.program.arguments if each.classes]:
             typed = ", ".join(_cell(self.program.arguments.index(each)) for each in classes)
-            is_unknown = ", ".join(f"{_cell(self.columns[each.name])} = {len(each.classes)}" for each in classes)
+            is_unknown = ", ".join(map(self._is_unknown, classes))
             unknown = self.program.words(say("unknown class"))
             formula = f'IF(COUNTA({typed}) = 0, "", IF(OR({is_unknown}), "{unknown}", {formula}))'
         return f'=IF(COUNT({", ".join(needed) or 0}) < {len(needed)}, "", {formula})'
+
+    def _is_unknown(self, argument: Argument) -> str:
+        typed = _cell(self.program.arguments.index(argument))
+        return f'AND({_cell(self.columns[argument.name])} = {len(argument.classes)}, NOT(EXACT({typed}, "*")))'
 
     def _constant_range(self, values: list[Any]) -> str:
         letters = _letters(len(self.constants))
@@ -88,12 +92,16 @@ class _Calculator:
         return f"MOD({found} - 1, {len(argument.classes) + 1})"
 
 
+def _or_star(argument: Argument) -> Text:
+    return sentences(as_typed(argument), say("For one that is not listed, type * and get the average class."))
+
+
 def write_workbook(program: Program, path: Path) -> None:
     calculator = _Calculator(program)
     if not calculator.fits:
         raise DataError(say("This model's formulas are too long for a workbook. Export it as python or r."))
     about = pd.DataFrame(
-        {program.words(say("Type into the shaded cells of the calculator sheet.")): description(program, as_typed)}
+        {program.words(say("Type into the shaded cells of the calculator sheet.")): description(program, _or_star)}
     )
     with workbook(path) as book:
         _write_calculator(book, calculator)

@@ -1,9 +1,10 @@
 """Map a saved model of any job over rasters. GDAL loads only when a map is made."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -14,7 +15,7 @@ from ..settings.imagery import Map
 from ..settings.methods import method_name
 from ..tables.outputs import staged_folder
 from ..tables.write import write_table
-from ..text import Text, listed, say
+from ..text import Text, listed, say, sentences
 from .common.model import Model
 from .loading import opened
 from .registry import JOBS
@@ -28,6 +29,7 @@ class MapResult:
     model: Model
     mapped: "Mapped"
     remarks: list[Text]  # what was understood about the rasters
+    fixed: Mapping[str, Any]  # the inputs that the user gave one value
 
     @property
     def totals(self) -> pd.DataFrame:
@@ -36,7 +38,13 @@ class MapResult:
     def summary(self) -> Summary:
         from ..report import map_wording
 
-        return map_wording.summary(self.mapped)
+        summary = map_wording.summary(self.mapped)
+        if not self.fixed:
+            return summary
+        first, *others = summary.answer
+        values = listed((f"{name} = {value}" for name, value in self.fixed.items()), len(self.fixed))
+        scenario = say("That is with {values} everywhere, whatever the ground has.", values=values)
+        return replace(summary, answer=[sentences(first, scenario), *others])
 
     def write_for_people(self, folder: Path, language: str) -> None:
         """The report and the workbook."""
@@ -70,7 +78,9 @@ def map_model(model_or_path: Model | str | os.PathLike[str], out: Path, settings
     inputs = [*model_files, *mapper.region.files]
     with staged_folder(out, inputs, job="map", afterwards=lambda: remove_other_tiles(out, tiles)) as stage:
         drawn = draw_tiles(mapper, settings, tiles, stage) if tiles else draw_whole(mapper, stage)
-        result = MapResult(model=model, mapped=total_up(mapper, drawn), remarks=mapper.region.predictors.remarks)
+        result = MapResult(
+            model=model, mapped=total_up(mapper, drawn), remarks=mapper.region.predictors.remarks, fixed=mapper.fixed
+        )
         write_table(result.totals, stage / "totals.csv")
         result.mapped.write_zones(stage)
         result.write_for_people(stage, settings.language)

@@ -15,6 +15,7 @@ SMALL_AREA = "small-area"
 MAP_ALONE = "map"
 ENOUGH_CLUSTERS = 10  # for a zone to stand on its own. A standard error from fewer is itself off by a quarter or more.
 FEWEST_PROBES = 50  # in a zone. With fewer, it takes the whole area's gap between models.
+LEAST_ERROR = 0.5  # of the small-area model's, for a zone that stands on its own
 MOST_SHIFT = 0.5  # of their errors, or their stock: how far the small zones alone are moved so that all add up
 
 
@@ -48,9 +49,15 @@ class Sampled:
     def units(self) -> pd.DataFrame:
         """Each cluster's mean within a part, since its plots are not independent."""
         sampled = self.design.sampled
-        columns = {"part": self.parts, "observed": self.observed, "residual": self.residuals}
+        columns = {
+            "part": self.parts,
+            "observed": self.observed,
+            "residual": self.residuals,
+            "weight": self.design.weights,
+        }
         plots = pd.DataFrame(columns)[sampled].assign(cluster=self.design.clusters)[self.mapped[sampled]]
-        return plots.groupby(["part", "cluster"], as_index=False).mean()
+        how = {"observed": "mean", "residual": "mean", "weight": "sum"}
+        return plots.groupby(["part", "cluster"], as_index=False).agg(how)
 
     def of_parts(self, values: np.ndarray, parts: np.ndarray) -> np.ndarray:
         """The direct means of some parts' plots, and then their standard errors."""
@@ -84,13 +91,18 @@ class Means:
         )
 
 
-def estimate_means(plots: Sampled, area: np.ndarray, map_means: np.ndarray, is_signed: bool) -> Means:
-    """`area` and `map_means` have the places of `Means`. The parts are made to add up to the whole."""
+def estimate_means(
+    plots: Sampled, area: np.ndarray, map_means: np.ndarray, is_signed: bool, unlike: np.ndarray | float = 0.0
+) -> Means:
+    """`area` and `map_means` have the places of `Means`, as has the share that is `unlike` any plot.
+
+    The parts are made to add up to the whole.
+    """
     found = Means.unknown(len(area))
     residual = direct_mean(plots.residuals, plots.design, plots.mapped)
     if np.isnan(residual.standard_error):
         return found
-    clusters = np.bincount(plots.units.part, minlength=len(area) - 1)
+    clusters = _effective_clusters(plots.units, len(area) - 1)
     large = np.flatnonzero((clusters >= ENOUGH_CLUSTERS) & (area[1:] > 0))
     small = np.flatnonzero((clusters < ENOUGH_CLUSTERS) & (area[1:] > 0))
     whole = Estimate(map_means[0] + plots.gap() + residual.mean, residual.standard_error)
@@ -110,14 +122,26 @@ def estimate_means(plots: Sampled, area: np.ndarray, map_means: np.ndarray, is_s
         for values in vars(found).values():
             values[only + 1] = values[0]
         return found
+    borrowed = _borrowed(plots, area[1:], map_means[1:])
+    # Plots that happen to agree, as those without a species do, give next to no error.
+    found.standard_error[large + 1] = np.maximum(
+        found.standard_error[large + 1], LEAST_ERROR * borrowed.standard_error[large]
+    )
     if len(small):
-        borrowed = _borrowed(plots, area[1:], map_means[1:])
+        # Where the map extrapolates, it may be off by all that sets it apart from the plots.
+        apart = np.hypot(map_means - found.plots_only[0], plots.units.observed.std())
         found.mean[small + 1] = borrowed.mean[small] if is_signed else borrowed.mean[small].clip(0)
-        found.standard_error[small + 1] = borrowed.standard_error[small]
+        found.standard_error[small + 1] = np.hypot(borrowed.standard_error[small], (unlike * apart)[small + 1])
         found.freedom[small + 1] = np.inf  # The error allows for the variances' own already.
         found.estimator[small + 1] = SMALL_AREA if len(plots.units) >= FEWEST_PLOTS else MAP_ALONE
     _add_up(found, area, small + 1, np.append(large, small) + 1, is_signed)
     return found
+
+
+def _effective_clusters(units: pd.DataFrame, parts: int) -> np.ndarray:
+    """Of each part: as many equal ones as would be as good as its unequal ones (Kish 1965)."""
+    sums, squares = (np.bincount(units.part, units.weight**power, parts) for power in (1, 2))
+    return np.round(sums**2 / np.where(squares > 0, squares, 1))
 
 
 def _freedom(design: Design, domain: np.ndarray) -> int:
@@ -139,7 +163,16 @@ def _borrowed(plots: Sampled, area: np.ndarray, map_means: np.ndarray) -> ZoneMe
         # One more than its plots, as even a zone that is hardly larger than they are is not just their ground.
         zone_sizes=np.maximum(area / plots.plot_hectares, np.bincount(units.part, minlength=len(area)) + 1),
     )
-    return model.zone_means()
+    mean, error = model.zone_means()
+    return ZoneMeans(mean, error * _spread_factor(model.predictor, units.residual.to_numpy(), model.zone_predictor))
+
+
+def _spread_factor(predicted: np.ndarray, residuals: np.ndarray, at: np.ndarray) -> np.ndarray | float:
+    """Where the residuals clearly grow with the prediction: how much larger than usual they are `at` some values."""
+    squares = residuals**2
+    if not (np.ptp(predicted) and np.ptp(squares)) or np.corrcoef(predicted, squares)[0, 1] < 2 / np.sqrt(len(squares)):
+        return 1.0
+    return np.sqrt(np.maximum(np.polyval(np.polyfit(predicted, squares, 1), at) / squares.mean(), 1))
 
 
 def _add_up(found: Means, area: np.ndarray, small: np.ndarray, parts: np.ndarray, is_signed: bool) -> None:

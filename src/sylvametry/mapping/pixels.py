@@ -17,6 +17,7 @@ from .predictor import Predictor
 from .student import Student
 
 SCENE_BANDS = 6  # A scene's first layers are its bands, and the rest are made from them.
+SENTINEL_OFFSET = 0.1  # of reflectance
 OFF_BY = 4  # times. A layer's usual value may differ less between areas without a slip in its scale.
 
 
@@ -56,6 +57,7 @@ class PixelModel:
         _check_kind(self.predictor.domain.imagery, layers.kind)
         if not len(sample):
             return
+        self._check_offset(sample)
         bands = []
         others = []
         for row, each in zip(self.binding.rows, self.predictor.inputs, strict=True):
@@ -76,6 +78,17 @@ class PixelModel:
                 "{now:.4g} here."
             )
             raise DataError(say(message, name=each.name, then=each.usual, now=median))
+
+    def _check_offset(self, sample: np.ndarray) -> None:
+        """No change on the ground lifts all bands alike, and by just that much."""
+        if self.binding.layers.kind != "stack":
+            return
+        inputs = zip(self.binding.rows, self.predictor.inputs, strict=True)
+        shifts = np.array([np.median(sample[:, row]) - each.usual for row, each in inputs if row < SCENE_BANDS])
+        is_near = np.abs(np.abs(shifts) - SENTINEL_OFFSET) < SENTINEL_OFFSET / 3
+        if len(shifts) >= SCENE_BANDS // 2 and is_near.all() and np.ptp(np.sign(shifts)) == 0:
+            message = "Every band is about {shift:+.1f} from the model's, which is Sentinel-2's offset. See {@offset}."
+            raise DataError(say(message, shift=shifts.mean()))
 
 
 def _check_kind(fitted: str, given: str) -> None:

@@ -134,13 +134,16 @@ def _totals(mapper: Mapper, tally: Tally, probes: Probes, place: int, plots: Sam
     density = _density(output, is_per_plot=bool(mapper.predictor.plot_hectares))
     area = _whole_then_parts(tally.mapped_ha)
     unmapped = _whole_then_parts(tally.unmapped_ha)
+    unlike = _whole_then_parts(tally.inapplicable_ha)
     amount = _whole_then_parts(tally.amounts[place])
     map_mean = amount / np.where(area > 0, area, np.nan)
     counts = np.zeros(len(area), int)
     found = Means.unknown(len(area))
     if plots:
         counts = _whole_then_parts(np.bincount(plots.parts[plots.mapped], minlength=len(tally.mapped_ha)))
-        found = estimate_means(plots, area, map_mean, is_signed=output.floor < 0)
+        found = estimate_means(
+            plots, area, map_mean, is_signed=output.floor < 0, unlike=unlike / np.where(area > 0, area, 1)
+        )
     to_total = area / density.hectares
     lower, upper = _interval(found, output.floor) * (to_total if density is not NO_DENSITY else 1)
     table = pd.DataFrame(
@@ -148,7 +151,7 @@ def _totals(mapper: Mapper, tally: Tally, probes: Probes, place: int, plots: Sam
             "zone": ["all", "(no zone)", *mapper.region.zone_names],
             "area_ha": area,
             "unmapped_ha": unmapped,
-            "outside_applicability_ha": _whole_then_parts(tally.inapplicable_ha),
+            "outside_applicability_ha": unlike,
             "plots": counts,
             "map_total": amount / density.hectares,
             "total": found.mean * to_total,
@@ -217,7 +220,8 @@ def _worth(found: Means, plots: int) -> np.ndarray:
     """For the whole area: the further plots with which the plots alone would be as precise."""
     worth = np.full(len(found.mean), np.nan)
     if found.standard_error[WHOLE] > 0:
-        worth[WHOLE] = round(plots * ((found.plots_only_error[WHOLE] / found.standard_error[WHOLE]) ** 2 - 1))
+        efficiency = (found.plots_only_error[WHOLE] / found.standard_error[WHOLE]) ** 2
+        worth[WHOLE] = max(round(plots * (efficiency - 1)), 0)
     return worth
 
 

@@ -143,7 +143,8 @@ class Input(Saved, tag="Input"):
         note = book.account.note
         if self.kind == "number":
             is_blank = np.isnan(book.noted_numbers(name)) & ~book[name].typos & ~book[name].placeholders
-            note(is_blank, say("{name} is blank", name=name))
+            if name not in book.added:  # A row without its layers has a note that says why.
+                note(is_blank, say("{name} is blank", name=name))
             note(self.outside(values), say("{name} is outside the training range", name=name))
             return values
         is_blank = book[name].labels.codes < 0

@@ -55,7 +55,7 @@ class Layer:
             meta, _, shapes, _ = pyogrio.raw.read(vector_address(self.path), layer=self.name, columns=[], force_2d=True)
         if shapes is None:
             raise DataError(say("{name} holds no shapes.", name=self.path.name))
-        return _reprojected(shapely.from_wkb(shapes, on_invalid="ignore"), meta["crs"] or stated, crs)
+        return reprojected(shapely.from_wkb(shapes, on_invalid="ignore"), meta["crs"] or stated, crs)
 
     @property
     def crs(self) -> str | None:
@@ -71,7 +71,7 @@ class Layer:
         return read_table(self.path, Reading(sheet=self.name))
 
 
-def _reprojected(shapes: np.ndarray, source: Any, target: Any) -> np.ndarray:
+def reprojected(shapes: np.ndarray, source: Any, target: Any) -> np.ndarray:
     import shapely
 
     if not source or not target or target == source:
@@ -172,7 +172,7 @@ class Polygons(Areas):
             rest = shapely.union_all(self.shapes[beyond & (self.codes == code)]).difference(frame)
             rest = rest if limit is None else rest.intersection(limit)
             if not rest.is_empty:
-                found[code] = _reprojected(np.array([rest]), self.grid.crs, EQUAL_AREA)[0].area / M2_PER_HA
+                found[code] = reprojected(np.array([rest]), self.grid.crs, EQUAL_AREA)[0].area / M2_PER_HA
         return found
 
 

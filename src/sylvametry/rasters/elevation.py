@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,25 +13,53 @@ from ..tables.units import convert
 from ..tables.words import key
 from ..text import DataError, Text, listed, one_of, say
 from . import virtual
-from .source import USUAL_NODATA, Source, sources_at
+from .grid import overlap, scattered
+from .source import SENTINELS, USUAL_NODATA, Source, sources_at
 
 HEIGHT_UNITS = {"m": "m|met(er|re)s?", "ft": ".*(ft|foot|feet).*"}  # as files spell them, "US survey foot" among them
 # What ASTER, ALOS and Copernicus deliver beside each tile: counts of scenes, masks, and errors.
 NOT_ELEVATIONS = re.compile(r"_(num|msk|stk|edm|flm|hem|wbm|ql|dem_ql|ql_\w+)\.\w+$", re.IGNORECASE)
+LEAST_OVERLAP = 8  # cells. Neighbouring tiles may share a few along their edges.
+MOST_DISAGREEMENT = 30  # m, between two elevation models of one ground
 
 
 def open_dem(settings: Imagery, remarks: list[Text]) -> list[Source]:
     """A source for each set of tiles that share their cells. Those are joined, so that no seam shows in the slopes."""
+    found = [each for given in settings.paths("dem") for each in sources_at(given, leave_out=NOT_ELEVATIONS)]
+    tiles = [replace(each, bands=each.bands[:1]).checked(remarks) for each in found]
+    _refuse_other_layers(tiles)
     sets: list[list[Source]] = []
-    for given in settings.paths("dem"):
-        for found in sources_at(given, leave_out=NOT_ELEVATIONS):
-            tile = replace(found, bands=found.bands[:1]).checked(remarks)
-            alike = next((tiles for tiles in sets if _can_join(tiles[0], tile)), None)
-            if alike:
-                alike.append(tile)
-            else:
-                sets.append([tile])
-    return [_in_metres(_joined(tiles), settings.dem_unit, remarks) for tiles in sets]
+    for tile in tiles:
+        if alike := next((each for each in sets if _can_join(each[0], tile)), None):
+            alike.append(tile)
+        else:
+            sets.append([tile])
+    return [_in_metres(_joined(each), settings.dem_unit, remarks) for each in sets]
+
+
+def _refuse_other_layers(tiles: list[Source]) -> None:
+    """A hillshade or a slope in the same folder covers the same ground with other values."""
+    placed = [tile.onto(tiles[0].own) for tile in tiles]
+    for first, second in combinations(placed, 2):
+        shared = first.extent and second.extent and overlap(first.extent, second.extent)
+        if not shared or min(shared.width, shared.height) < LEAST_OVERLAP:
+            continue
+        parts = scattered(shared, side=32, count=3)
+        gaps = np.concatenate([np.abs(first.read(part) - second.read(part)).ravel() for part in parts])
+        if np.isfinite(gaps).any() and np.nanmedian(gaps) > MOST_DISAGREEMENT:
+            message = "{first} and {second} cover the same ground with other values. Give {@dem} only the elevations."
+            raise DataError(say(message, first=first.name, second=second.name))
+
+
+def _nodata(tile: Source) -> float:
+    """The code that it declares, or else a customary one that it holds."""
+    if tile.zero_fill:
+        return 0
+    if tile.nodata is not None:
+        return tile.nodata
+    native = tile.onto(tile.own)
+    lowest = min(native.raw(part).min() for part in scattered(tile.own.whole, side=96, count=3))
+    return float(lowest) if lowest in SENTINELS else USUAL_NODATA
 
 
 def _can_join(first: Source, second: Source) -> bool:
@@ -48,11 +77,10 @@ def _joined(tiles: list[Source]) -> Source:
     band = virtual.add_band(root, "float32", USUAL_NODATA)
     for tile in reversed(tiles):
         part = virtual.add_file(band, tile.path, tile.bands[0], tile.onto(grid).extent)
-        nodata = 0 if tile.zero_fill else tile.nodata
         if tile.masked:
             ElementTree.SubElement(part, "UseMaskBand").text = "true"
-        elif nodata is not None:
-            ElementTree.SubElement(part, "NODATA").text = repr(nodata)
+        else:
+            ElementTree.SubElement(part, "NODATA").text = repr(_nodata(tile))
     return replace(
         first,
         path=ElementTree.tostring(root, encoding="unicode"),

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import shapely
+from rasterio.crs import CRS
 
-from .areas import Areas, Polygons
+from .areas import Areas, Polygons, reprojected
 from .grid import Grid, cut
 
 MOST_PATCHES = 200_000  # A raster with more is a classified image, and its zones have no outlines to speak of.
@@ -51,16 +52,20 @@ def write_layer(path: Path, layer: str, table: pd.DataFrame, shapes: np.ndarray,
     """Add a layer to a GeoPackage, with a row of `table` for each shape."""
     from pyogrio.raw import write
 
+    crs = grid.crs
+    if crs and not crs.to_authority():  # GDAL would give it the code of a like one, such as UTM in metres for feet.
+        crs = CRS.from_epsg(4326)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")  # The rasters had none, which has been said.
         write(
             path,
-            shapely.to_wkb(shapes),
+            shapely.to_wkb(reprojected(shapes, grid.crs, crs)),
             [table[name].to_numpy() for name in table],
             list(table),
             layer=layer,
             driver="GPKG",
             geometry_type="MultiPolygon",
             promote_to_multi=True,
-            crs=grid.crs.to_wkt() if grid.crs else None,
+            crs=crs.to_wkt() if crs else None,
+            dataset_options={"VERSION": "1.2"},  # Older GIS warn of a newer one.
         )

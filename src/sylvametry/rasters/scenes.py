@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..settings.imagery import Imagery
-from ..tables.packages import Member, is_package, members
+from ..tables.packages import Member, archives_in, is_package, members
 from ..tables.words import split_names
 from ..text import DataError, Text, listed, say
 from . import landsat, sentinel
@@ -44,6 +44,8 @@ def _scenes_at(path: Path, settings: Imagery, remarks: list[Text]) -> list[Scene
     masks_clouds = settings.qa != "none"
     if scenes := [*landsat.landsat_scenes(files, masks_clouds), *sentinel.sentinel_scenes(files, masks_clouds)]:
         return scenes
+    if archives := archives_in(path):
+        return [scene for archive in archives for scene in _scenes_at(archive, settings, remarks)]
     landsat.explain_other_landsat(path.name, [each.name for each in files])
     sentinel.explain_other_sentinel(path.name, files)
     rasters = [each for each in files if each.inner.suffix.lower() in RASTER_FILES]

@@ -14,6 +14,7 @@ from .source import Source
 METADATA = "MTD_MSIL2A.XML"
 # For each of the six, the bands that will do. B8 comes only at 10 m, and a subset of a product may lack those.
 CHOICES = (("B02",), ("B03",), ("B04",), ("B08", "B8A"), ("B11",), ("B12",))
+COARSEST = 20  # m. The copies at 60 m are no stand-in for a missing file.
 IMAGE = re.compile(r"_(?P<band>B\d[\dA]|SCL)_(?P<metres>\d0)m\.(jp2|tiff?)$", re.IGNORECASE)
 
 
@@ -53,7 +54,8 @@ def _scene(metadata: Member, files: list[Member], masks_clouds: bool) -> Scene:
 
 def _finest_images(files: list[Member]) -> dict[str, Member]:
     named = [(found, each) for each in files if (found := IMAGE.search(each.name))]
-    coarsest_first = sorted(named, key=lambda pair: -int(pair[0]["metres"]))
+    fine = [(found, each) for found, each in named if int(found["metres"]) <= COARSEST]
+    coarsest_first = sorted(fine, key=lambda pair: -int(pair[0]["metres"]))
     return {found["band"].upper(): each for found, each in coarsest_first}
 
 

@@ -15,7 +15,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.vrt import WarpedVRT
 from rasterio.windows import Window
 
-from ..tables.packages import Member, is_package, members, unreadable
+from ..tables.packages import Member, archives_in, is_package, members, unreadable
 from ..text import DataError, Text, listed, say
 from .grid import Grid, overlap, place, scattered
 
@@ -218,6 +218,8 @@ def sources_at(given: Any, leave_out: re.Pattern[str] | None = None) -> list[Sou
         return [Source.open(path)]
     found = [each for each in members(path) if each.inner.suffix.lower() in RASTER_FILES]
     found = [each for each in found if not (leave_out and leave_out.search(each.name))]
+    if not found and (archives := archives_in(path)):
+        return [source for archive in archives for source in sources_at(archive, leave_out)]
     if not (found or path.is_dir()):
         raise DataError(say("{name} holds no raster.", name=path.name))
     return [Source.of(each) for each in found] or [Source.open(path)]

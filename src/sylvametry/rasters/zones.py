@@ -33,7 +33,7 @@ def open_zones(given: Any, layer: str | None, field: str | None, grid: Grid, rem
     table = polygons.attributes() if field or polygons.has_attributes else None
     name = table and (table.column(field, "zone_field") if field else _naming_field(table))
     if table and name:
-        names = table[name].spellings()
+        names = [f"{each} (zone)" if each == "all" else each for each in table[name].spellings()]  # "all" is the whole.
         codes = table[name].labels.codes.astype(int)
         if (codes < 0).any():
             codes = np.where(codes < 0, len(names), codes)

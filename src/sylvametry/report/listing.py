@@ -1,7 +1,7 @@
 """A table as people read it: headings in words, figures rounded alike, and no wider than a page."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,9 +43,12 @@ class Column(NamedTuple):
     values: pd.Series
     style: Style | None  # None for words
     in_words: Callable[[str], str] | None = None  # for a column of names
+    like: pd.Series | None = None  # the column whose decimals it takes, row by row
 
     def cells(self, rows: int | None = None) -> list[Any]:
         shown = self.values.iloc[:rows]
+        if self.style and self.like is not None:
+            return [_with_decimals_of(self.style(like), value) for value, like in zip(shown, self.like, strict=False)]
         if self.style:
             return [self.style(value) for value in shown.to_numpy(float, na_value=np.nan)]
         return [_word(cell, self.in_words) for cell in shown.tolist()]
@@ -63,7 +66,7 @@ class Listing:
     """A report shows its first rows, and the workbook all. The boolean column `mark` picks rows to stand out.
 
     Each set of columns in `alike` shares its decimals. The `labels` are columns that name things, in digits or not.
-    Those `as_typed` keep the user's own headers.
+    Those `as_typed` keep the user's own headers. With a `style`, a column may be `like` other values, row by row.
     """
 
     kind = "table"
@@ -79,6 +82,7 @@ class Listing:
         alike: Sequence[Iterable[Any]] = (),
         labels: Iterable[Any] = (),
         as_typed: Iterable[Any] = (),
+        like: Mapping[Any, pd.Series] | None = None,
     ) -> None:
         self.caption = caption
         self.most = most
@@ -89,6 +93,7 @@ class Listing:
         self._frame = frame.drop(columns=mark) if mark else frame
         self._translates = headings
         self._style = style
+        self._like = like or {}
         self._labels = set(labels)
         self._as_typed = set(as_typed)
         names = list(self._frame.columns)
@@ -109,11 +114,16 @@ class Listing:
         if values.dtype.kind not in "iuf" or name in self._labels:
             return Column(heading, values, None, None if name in self._as_typed else IN_WORDS.get(name))
         if self._style:
-            return Column(heading, values, self._style)
+            return Column(heading, values, self._style, like=self._like.get(name))
         together = self._frame[self._alike[name]].select_dtypes("number") if name in self._alike else values
         sizes = np.abs(together.to_numpy(float, na_value=np.nan))
         style = _number_style(sizes[np.isfinite(sizes)], name in COEFFICIENTS, is_shared=sizes.size > len(values))
         return Column(heading, values, lambda value: f"{value:z{style}}" if np.isfinite(value) else "")  # z: no -0
+
+    @staticmethod
+    def is_short(text: Any) -> bool:
+        """Whether a cell is kept on one line."""
+        return width_in_letters(str(text)) < WRAPPED_FROM
 
     def parts(self, translate: Callable[[Any], str]) -> list[Part]:
         """The shown rows. A table that is too wide is cut down its length, and each part repeats the first column."""
@@ -141,8 +151,8 @@ def with_their_limits(names: Iterable[str]) -> list[list[str]]:
 
 
 def _width(heading: Any, cells: Iterable[Any]) -> int:
-    """A heading is broken between its words, and a Chinese one anywhere."""
-    words = [len(word) for word in re.findall("[!-~]+", str(heading))]
+    """A heading is broken between its words, and a Chinese one anywhere but in its brackets."""
+    words = [width_in_letters(word) + 1 for word in re.findall("（.*?）|[!-~]+", str(heading))]  # They are bold.
     texts = [width_in_letters(str(cell)) for cell in cells]
     return CELL_PADDING + min(max([4, *words, *texts]), WRAPPED_FROM)
 
@@ -155,6 +165,10 @@ def _across_pages(widths: list[int]) -> list[list[int]]:
         if all(first + sum(widths[place] for place in part) <= PAGE_LETTERS for part in parts):
             return [[0, *part.tolist()] for part in parts]
     return [list(range(len(widths)))]
+
+
+def _with_decimals_of(text: str, value: float) -> str:
+    return f"{value:z,.{len(text.partition('.')[2])}f}" if np.isfinite(value) else ""
 
 
 def _word(cell: Any, in_words: Callable[[str], str] | None) -> Any:

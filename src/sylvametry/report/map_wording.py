@@ -12,6 +12,7 @@ from ..text import Text, listed, say
 from .blocks import Summary
 from .names import named
 
+MOSTLY = 0.5  # of a zone's area
 BIASED = 3  # standard errors between the map's sum and the estimate
 
 
@@ -36,7 +37,7 @@ def summary(mapped: Mapped) -> Summary:
         )
         answer.append(say(message))
     answer += [*_unmapped(first), *of_each(_with_unmapped), *_small_zones(first), _extrapolated(first)]
-    warnings = [*of_each(_bias), *of_each(_unfaithful), *_odd_cells(mapped)]
+    warnings = [*of_each(_bias), *of_each(_unfaithful), *_strange_zones(first), *_odd_cells(mapped)]
     return Summary(answer=[*answer, *of_each(_student)], warnings=warnings)
 
 
@@ -176,6 +177,15 @@ def _small_zones(totals: Totals) -> list[Text]:
         "model: {count:,} of {zones:,}."
     )
     return [say(message, enough=ENOUGH_CLUSTERS, count=int(small.sum()), zones=len(table) - 1)] if small.any() else []
+
+
+def _strange_zones(totals: Totals) -> list[Text]:
+    zones = totals.table[1:]
+    names = zones.zone[zones.outside_applicability_ha > MOSTLY * zones.area_ha]
+    message = (
+        "Zones that are mostly unlike any plot: {count:,} ({names}). If that is not forest, leave it out with {@mask}."
+    )
+    return [say(message, count=len(names), names=listed(names))] if len(names) else []
 
 
 def _extrapolated(totals: Totals) -> Text:

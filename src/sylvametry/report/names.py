@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from ..fieldbook.vocabulary import VOCABULARY, class_code, header, without_unit
-from ..tables.units import symbol
+from ..tables.units import is_per_area, symbol
 from ..tables.words import key
 from ..text import say
 
@@ -109,6 +109,8 @@ def named(column: str) -> str:
     found = header(column)
     if found.stem in BY_STEM:
         return BY_STEM[found.stem]
+    if found.stem == "volume" and found.unit and not is_per_area(found.unit):
+        return say("Stem volume")
     if found.role in BY_ROLE:
         is_plain = found.stem in (key(found.role), f"{key(found.role)}class")
         if is_plain or len(found.stem) <= LONGEST_ABBREVIATION:
@@ -116,7 +118,7 @@ def named(column: str) -> str:
     if not found.unit and "_" not in column:
         return column
     words = re.sub("_+", " ", without_unit(column)).strip() or column
-    return words[0].upper() + words[1:] if len(words.split()[0]) > LONGEST_ABBREVIATION - 1 else words
+    return words[0].upper() + words[1:] if len(words) > LONGEST_ABBREVIATION else words
 
 
 def unit_words(unit: str | None) -> str:

@@ -30,7 +30,7 @@ def typical_errors(assessment: Assessment, units: Mapping[str, str | None]) -> l
             rmse=amount(_with_error(row.rmse, row.rmse_se), units.get(row.target)),
             r2=row.r2,
         )
-        for row in assessment.scores[assessment.scores.delivered].itertuples()
+        for row in assessment.scores[assessment.scores.delivered].dropna(subset="r2").itertuples()
     ]
 
 

@@ -27,6 +27,9 @@ def vector_address(path: Path) -> str:
     found = _zipped(path)
     shapefiles = [each for each in found if each.inner.suffix.lower() == ".shp"]
     folders = {str(each.inner.parent) for each in shapefiles}
+    entries = {each.entry.lower() for each in members(path)}
+    if lacking := [f"{each.inner.stem}.shx" for each in shapefiles if f"{each.entry[:-3].lower()}shx" not in entries]:
+        raise DataError(say("{name} lacks {files}.", name=path.name, files=listed(lacking)))
     if len(folders) == 1:
         return Member(path.resolve(), folders.pop()).address
     if len(found) > 1:
@@ -56,6 +59,6 @@ def choose_layer(path: Path, given: str | None, setting: str, polygons: bool = F
     fitting = (polygons and areal) or shaped or list(layers)
     if len(fitting) > 1:
         message = "{name} holds several layers ({layers}). Say which with {setting}."
-        advice = Setting(setting, fitting[0])
+        advice = Setting(setting, next((name for name in fitting if "Point" in (layers[name] or "")), fitting[0]))
         raise DataError(say(message, name=path.name, layers=listed(fitting, 20), setting=advice))
     return next(iter(fitting), None)

@@ -28,6 +28,11 @@ def is_package(path: Path) -> bool:
     return path.is_dir() or is_zip(path) or bool(re.search(r"\.(tar|tar\.gz|tgz)$", path.name, re.IGNORECASE))
 
 
+def archives_in(path: Path) -> list[Path]:
+    """Those of a folder of downloads."""
+    return [each for each in sorted(path.iterdir()) if each.is_file() and is_package(each)] if path.is_dir() else []
+
+
 @dataclass(frozen=True)
 class Member:
     package: Path

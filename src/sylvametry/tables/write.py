@@ -13,6 +13,7 @@ from ..text import DataError, say, translate
 from .cells import FORMULA_STARTS, spell
 
 DIGITS = 10
+CSV_DIGITS = 12  # which keep a country's total whole, and drop the noise of a sum
 ROWS_AT_ONCE = 65_536
 SHEET_ROWS = 1_048_575  # Excel's limit, less the row of headings
 LONGEST_SHEET_NAME = 31  # Excel's limit
@@ -72,7 +73,7 @@ def _formatter(column: pd.Series) -> Callable[[slice], list[str]]:
 
         def numbers(rows: slice) -> list[str]:
             codes, distinct = pd.factorize(values[rows])
-            distinct = rounded(distinct)
+            distinct = rounded(distinct, CSV_DIGITS)
             texts = np.array([*map(repr, distinct.tolist()), ""], object)
             whole = np.flatnonzero((distinct == np.round(distinct)) & (np.abs(distinct) < LARGEST_PLAIN_REPR))
             texts[whole] = [text[:-2] for text in texts[whole]]

@@ -49,7 +49,9 @@ class Rows:
         for name in set(SOURCE_COLUMNS) & set(added):
             rows[name] = pd.Series([SOURCES.get(cell, cell) for cell in rows[name]], rows.index, object)
         used = {name for choice in self.book.account.choices for name in choice.columns}
-        shown = rows[[own[0], *(name for name in own[1:] if name in used), *added]] if only_used else rows
+        shown = (
+            rows[[own[0], *added[:-1], *(name for name in own[1:] if name in used), added[-1]]] if only_used else rows
+        )
         return Listing(shown, labels=own, as_typed=own, alike=with_their_limits(added))
 
 

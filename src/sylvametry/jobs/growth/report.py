@@ -82,9 +82,9 @@ def _errors(result: "GrowthResult") -> list[Text]:
         first, last = (amount(rmse, units[name]) for rmse in table.rmse.iloc[[0, -1]])
         shortest = {"name": named(name), "first": first, "short": table.years.iloc[0]}
         if len(table) == 1:
-            lines.append(say("{name} is typically off by {first} after {short:.3g} years.", **shortest))
+            lines.append(say("{name}: typically off by {first} after {short:.3g} years.", **shortest))
         else:
-            message = "{name} is typically off by {first} after {short:.3g} years, and {last} after {long:.3g}."
+            message = "{name}: typically off by {first} after {short:.3g} years, and {last} after {long:.3g}."
             lines.append(say(message, last=last, long=table.years.iloc[-1], **shortest))
     return lines
 

@@ -12,6 +12,6 @@ JOB = Job(
     table=say("One row per tree, with diameters and some heights. The other heights are filled in."),
     settings=HeightSettings,
     model_module=".model",
-    main_tables={"predictions.csv": say("Trees"), "plots.csv": say("Plots")},
+    main_tables={"predictions.csv": say("Tree list"), "plots.csv": say("Plot list")},
     feeds=tuple(Feed("plots.csv", job) for job in ("site", "yield", "growth", "volume")),
 )

@@ -16,7 +16,7 @@ JOB = Job(
         "estimates.csv": say("Estimates"),
         "stand_table.csv": say("Stand table"),
         "change.csv": say("Change"),
-        "plots.csv": say("Plots"),
+        "plots.csv": say("Plot list"),
     },
     feeds=tuple(Feed("plots.csv", job) for job in ("site", "yield", "growth", "volume")),
 )

@@ -65,7 +65,12 @@ def sheets(result: "InventoryResult") -> list[Section]:
 
 
 def _whole_area(result: "InventoryResult") -> Listing:
-    return Listing(layouts.whole_area(result), headings=False, style=figure)
+    """Each row is of another quantity, so its errors and limits take the decimals of its own mean or total."""
+    table = layouts.whole_area(result)
+    mean = table[say("Mean")]
+    estimate = table[say("Total")].fillna(mean) if say("Total") in table else mean
+    like = dict.fromkeys(table.columns, estimate) | {say("Mean"): mean, "±": mean, "±%": pd.Series(100.0, table.index)}
+    return Listing(table, headings=False, style=figure, like=like)
 
 
 def _other_splits(result: "InventoryResult") -> list[str]:

@@ -12,5 +12,5 @@ JOB = Job(
     table=say("One row per plot and visit, with age, dominant height and any site factors."),
     settings=SiteSettings,
     model_module=".model",
-    main_tables={"predictions.csv": say("Plots"), "site_table.csv": say("Site-index table")},
+    main_tables={"predictions.csv": say("Plot list"), "site_table.csv": say("Site-index table")},
 )

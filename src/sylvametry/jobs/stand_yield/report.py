@@ -96,7 +96,7 @@ def _class_peaks(result: "YieldResult", peaks: pd.DataFrame) -> list[Text]:
     ages = in_words(
         say("{name} {age:.3g}", name=name, age=age) for name, age in zip(names, reached.peak_age, strict=True)
     )
-    return [say("{name}: by class, it peaks at these ages: {ages}.", name=named(result.split_by), ages=ages)]
+    return [say("By {name}, it peaks at these ages: {ages}.", name=named(result.split_by), ages=ages)]
 
 
 def _thin_classes(result: "YieldResult", peaks: pd.DataFrame) -> list[Text]:

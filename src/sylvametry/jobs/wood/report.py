@@ -32,12 +32,12 @@ HEADROOM = 1.1  # of an axis that starts at zero
 
 def summary(result: "WoodResult") -> Summary:
     assessed = sentences.assessed(result.assessment, result.model.outcomes)
-    message = "{target} can be told from {inputs}, to about {rmse}."
-    answer = []
-    for outcome in result.model.outcomes:
-        enough, inputs = _enough(_of(result.variables_needed, outcome.target))
-        answer.append(say(message, target=named(outcome.target), inputs=inputs, rmse=amount(enough.rmse, outcome.unit)))
-    useful = [line for line, verdict in zip(answer, result.assessment.verdicts, strict=True) if verdict.has_skill]
+    message = "{target}: the variables worth measuring are {inputs}."
+    useful = [
+        say(message, target=named(each.target), inputs=_enough(_of(result.variables_needed, each.target))[1])
+        for each in result.assessment.verdicts
+        if each.has_skill
+    ]
     closing = say("With all the variables, and from {count:,} samples:", count=result.training_rows)
     return replace(assessed, answer=[*useful, closing, *assessed.answer])
 
