@@ -49,10 +49,10 @@ def heights(folder):
 
 
 def stand_in_trees(folder):
-    from sylvametry.learners.mimic import Booster
+    from sylvametry.learners.shallow import Booster
 
     X, y = simulated(53, 3)
-    return Booster(X, y).grow(2).predict(X)
+    return [Booster(X, y, 0.5, rng=rng).grow(2).form().predict(X) for rng in (None, np.random.default_rng(0))]
 
 
 def volume_map(folder):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
-from ..learners.mimic import ShallowTrees
+from ..learners.shallow import ShallowTrees
 
 # Pixels taken at once. Neither is a power of two, whose rows would compete for the same cache lines.
 NETWORK_SPAN = 288

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..learners.coding import Circle, Coded, Coding, Dummies, Number
 from ..learners.forms import Form, Network
-from ..learners.mimic import ShallowTrees
+from ..learners.shallow import ShallowTrees
 from ..modelling.domain import MARGIN
 from ..modelling.outcome import UNBOUNDED
 from ._kernels import DEPTH, GROUP, F, Neighbourhoods, Scaling, TanhNetwork

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..learners.mimic import ShallowTrees
+from ..learners.shallow import ShallowTrees
 from ..rasters import derived
 from ..rasters.predictors import Predictors
 from ..rasters.scene import KINDS

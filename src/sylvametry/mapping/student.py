@@ -7,7 +7,8 @@ import numpy as np
 from rasterio.windows import Window
 
 from ..learners.coding import Coded, Coding
-from ..learners.mimic import Booster, ShallowTrees, mimic_network, scattered_around
+from ..learners.mimic import mimic_network, scattered_around
+from ..learners.shallow import Booster, ShallowTrees
 from ..modelling.inputs import Input
 from ..modelling.outcome import Outcome
 from ..rasters.grid import scattered
@@ -28,6 +29,7 @@ HIDDEN = 7  # With the linear path, that fills whole groups of four units in the
 MOST_WEIGHTS = 250  # Levenberg-Marquardt's cost grows with their square.
 EPOCHS = 15
 LESSONS = ((6000, 100), (24_000, 1000))  # points, and the most trees that they can fix; tried in turn
+LEARNING_RATE = 0.8  # high, as a teacher's values have no noise
 TREES_AT_ONCE = 50
 REDRAWN = 0.1  # the chance that a made-up point's input is drawn from its whole range
 
@@ -107,9 +109,9 @@ def _student(points: np.ndarray, coding: Coding, teacher: Outcome) -> Student:
             break
         end = CHECKED + count
         taught = np.append(taught, teacher.value(points[len(taught) : end]))
-        booster = Booster(Z[CHECKED:end], (taught - smooth[:end])[CHECKED:])
+        booster = Booster(Z[CHECKED:end], (taught - smooth[:end])[CHECKED:], LEARNING_RATE)
         checked = smooth[:CHECKED]
         while departure(checked) > aim and len(booster.trees.leaves) < most_trees:
-            checked = checked + booster.grow(TREES_AT_ONCE).predict(Z[:CHECKED])
+            checked = checked + booster.grow(TREES_AT_ONCE).form().predict(Z[:CHECKED])
         trees = booster.trees
     return Student(network=Coded(coding, network), trees=trees, departure=departure(checked))

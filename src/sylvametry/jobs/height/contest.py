@@ -44,6 +44,7 @@ def default_candidate(read: Understood, folds: Folds, scored_on: Trees) -> Candi
         given=read.model.given,
         of_heights=read.of_heights,
         species=len(read.model.group_names),
+        common_species=read.model.common_species,
         plots=bool(read.model.layout.plot),
         one_size=read.selection.is_narrow,
         stand_size=float(np.log(np.average(read.trees.dbh, weights=read.trees.dbh**2))),

@@ -8,8 +8,10 @@ import numpy as np
 from ...fieldbook.dimensions import BREAST_HEIGHT
 from ...learners.forms import Network
 from ...saved import KEY, Saved, require
+from .composition import Composition
 from .effects import Cells, LogCurve, Variances
 from .equations import EQUATIONS
+from .scatter import Scatter
 from .trees import SIZE, Trees
 
 BUMPS = np.arange(-2.0, 3.0)  # centres of the smooth terms, in standard deviations
@@ -41,6 +43,10 @@ class Curve(Saved):
     def species_variance(self, species: np.ndarray) -> np.ndarray | float:
         """Of the level of each of these species' curves."""
         return 0.0
+
+    def expected_levels(self, trees: Trees, cells: Cells) -> np.ndarray:
+        """Each cell's shift before any of its plot's heights is seen."""
+        return np.zeros(len(cells.visit))
 
     @property
     def columns(self) -> list[int]:
@@ -114,6 +120,8 @@ class StandCurve(Curve, tag="StandCurve"):
     shared: np.ndarray  # coefficients: a, b and c by terms
     own: np.ndarray  # species (the last is an unknown one) by a, b and c by the first few terms
     level_variances: np.ndarray = field(metadata={KEY: "species_doubt"})  # of each species
+    composition: Composition | None = None
+    scatter: Scatter | None = None
 
     def __post_init__(self) -> None:
         require(len(self.shared) == self.own.shape[1] == len(KorfParameters._fields))
@@ -130,10 +138,14 @@ class StandCurve(Curve, tag="StandCurve"):
         korf = cell_parameters(self.shared, self.own, self.stand.matrix(trees.stands), cells)
         x = np.log(trees.dbh) - self.stand.log_reference(trees.stands, self.reference)[trees.visit]
         shape = korf_shape(x, slope_of(korf.log_slope)[cells.of_tree], bend_of(korf.raw_bend)[cells.of_tree])
-        return LogCurve(level=korf.level[cells.of_tree], shape=shape)
+        scatter = self.scatter.factors(x, trees.species) if self.scatter else 1.0
+        return LogCurve(level=korf.level[cells.of_tree], shape=shape, scatter=scatter)
 
     def species_variance(self, species: np.ndarray) -> np.ndarray:
         return self.level_variances[species]
+
+    def expected_levels(self, trees: Trees, cells: Cells) -> np.ndarray:
+        return self.composition.levels(trees, cells) if self.composition else super().expected_levels(trees, cells)
 
 
 def cell_parameters(shared: np.ndarray, own: np.ndarray, terms: np.ndarray, cells: Cells) -> KorfParameters:

@@ -5,7 +5,7 @@ again. The estimates are best linear unbiased predictions. `above` is always a h
 """
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -80,8 +80,9 @@ class Variances(Saved, tag="Spread"):
         return self.residual * (above + 1) ** self.power
 
     def weights(self, at: "Linearised", robust: bool) -> np.ndarray:
-        variance = self.of_tree(at.fitted)
-        return (T_FREEDOM + 1) / (T_FREEDOM * variance + at.residual * at.residual) if robust else 1 / variance
+        variance = self.of_tree(at.fitted) * at.scatter
+        # Student's t has the variance of its squared scale times ν / (ν − 2).
+        return (T_FREEDOM + 1) / ((T_FREEDOM - 2) * variance + at.residual * at.residual) if robust else 1 / variance
 
 
 class Shifts(NamedTuple):
@@ -196,6 +197,10 @@ class LogCurve(NamedTuple):
 
     level: np.ndarray  # at the curve's reference diameter
     shape: np.ndarray  # the rise from there to the tree's own
+    scatter: Any = 1.0  # the factor by which each tree's variance differs from that of its height
+
+    def raised(self, lift: np.ndarray) -> "LogCurve":
+        return self._replace(level=self.level + lift)
 
     def at(self, shifts: Shifts) -> tuple[np.ndarray, np.ndarray]:
         """Height above breast height, exp(level + u + exp(w)·shape), and its derivative by the slope's shift w.
@@ -215,13 +220,14 @@ class Linearised:
     by_slope: np.ndarray
     residual: np.ndarray
     working_residual: np.ndarray  # what it would be with no shifts, were the curve linear in them
+    scatter: Any
 
     @classmethod
     def about(cls, curve: LogCurve, shifts: Shifts, above: np.ndarray) -> "Linearised":
         fitted, by_slope = curve.at(shifts)
         residual = above - fitted
         working = residual + fitted * shifts.level + by_slope * shifts.slope
-        return cls(fitted=fitted, by_slope=by_slope, residual=residual, working_residual=working)
+        return cls(fitted=fitted, by_slope=by_slope, residual=residual, working_residual=working, scatter=curve.scatter)
 
 
 def cross_products(cells: Cells, variables: list[np.ndarray], weight: np.ndarray) -> np.ndarray:
@@ -282,7 +288,7 @@ def calibrate(
 ) -> tuple[Effects, Variances]:
     """Fit the effects to the trees whose height `above` breast height is known; `learn` their variances too."""
     known = np.isfinite(above)
-    curve = LogCurve(level=curve.level[known], shape=curve.shape[known])
+    curve = LogCurve(*(np.broadcast_to(part, known.shape)[known] for part in curve))
     above = above[known]
     cells = cells._replace(of_tree=cells.of_tree[known])
     shifts = Shifts.none(len(cells.visit))
@@ -292,26 +298,32 @@ def calibrate(
         weight = variances.weights(at, robust=step >= PLAIN_STEPS)
         sums = cross_products(cells, [at.fitted, at.by_slope, at.working_residual], weight)
         if learn and step:
-            variances = relearn(variances, sums, cells, at)
+            variances = relearn(variances, sums, cells, at).variances
         effects = estimate(sums, cells, variances, species_variance)
         shifts = effects.shifts(cells)
     return effects, variances
 
 
-def relearn(variances: Variances, sums: np.ndarray, cells: Cells, at: Linearised) -> Variances:
+class Relearned(NamedTuple):
+    variances: Variances
+    ratio: np.ndarray  # of each tree's expected squared error to its variance
+
+
+def relearn(variances: Variances, sums: np.ndarray, cells: Cells, at: Linearised) -> Relearned:
     """Better variances: a few rounds of expectation-maximisation for the effects', and one step for the trees'."""
     learned = variances
     if variances.calibrates:
         for _ in range(EM_ROUNDS):
             learned = _with_effect_variances(learned, sums, cells)
     covariance = estimate(sums, cells, variances).covariance(cells).take(cells.of_tree)
-    squares = at.residual * at.residual + covariance.of_sum(at.fitted, at.by_slope) + LEAST_SQUARE
+    squares = (at.residual * at.residual + covariance.of_sum(at.fitted, at.by_slope) + LEAST_SQUARE) / at.scatter
     ratio = squares / variances.of_tree(at.fitted)
     size = np.log1p(at.fitted)
     size -= size.mean()
     trend = size @ ratio / ratio.mean() / (size @ size + POWER_DAMPING)
     power = float(np.clip(variances.power + trend, 0, LARGEST_POWER))
-    return replace(learned, residual=float(np.mean(squares / (at.fitted + 1) ** power)), power=power)
+    ratio = squares / (at.fitted + 1) ** power
+    return Relearned(replace(learned, residual=float(ratio.mean()), power=power), ratio / ratio.mean())
 
 
 def _with_effect_variances(variances: Variances, sums: np.ndarray, cells: Cells) -> Variances:
@@ -343,6 +355,6 @@ def lift_to_mean(
 def expected(curve: LogCurve, calibration: Calibration, variances: Variances) -> tuple[np.ndarray, np.ndarray]:
     """Each tree's height above breast height, and its variance."""
     # Half the variance of the level turns the median over plots into their mean.
-    mean_curve = curve._replace(level=curve.level + calibration.covariance.level / 2)
+    mean_curve = curve.raised(calibration.covariance.level / 2)
     fitted, by_slope = mean_curve.at(calibration.shifts)
-    return fitted, variances.of_tree(fitted) + calibration.covariance.of_sum(fitted, by_slope)
+    return fitted, variances.of_tree(fitted) * curve.scatter + calibration.covariance.of_sum(fitted, by_slope)

@@ -83,6 +83,7 @@ def _by_plot(measured: Trees, rows: np.ndarray, counts: np.ndarray, rng: np.rand
         species=measured.species[source],
         visit=copy,
         stands=measured.stands[visits[plot_of_copy]],
+        mix=measured.mix_of(visits[plot_of_copy]),
     )
     return Trial(
         trees=trees, scored=np.flatnonzero(is_hidden), rows=source[is_hidden], calibrating=given[plot[is_hidden]]

@@ -16,6 +16,7 @@ from ...text import say
 from ...work import monitor
 from . import effects, priors
 from ._normal_equations import accumulate
+from .composition_fit import with_composition
 from .curves import (
     Curve,
     StandCurve,
@@ -30,6 +31,7 @@ from .curves import (
 from .effects import LEVEL, RESIDUAL, SLOPE, Cells, Linearised, LogCurve, Shifts, Variances
 from .own_heights import allowing_for_own_heights
 from .prediction import with_lifts
+from .scatter import Scatter
 from .trees import GIVEN, RANGE, SIZE, Trees
 
 FEWEST_STEPS = 6  # so that the variances, which are learned from the third on, have moved
@@ -63,6 +65,7 @@ class Design:
     given: list[Input]  # stand columns
     of_heights: list[int]  # those that were made from the measured heights, as columns of `Trees.stands`
     species: int
+    common_species: np.ndarray  # those of `Trees.mix`
     plots: bool
     one_size: bool  # whether the trees with heights are of much the same size within their plots
     stand_size: float  # SIZE, of all the table's trees as one stand
@@ -90,6 +93,8 @@ def fit_default(trees: Trees, design: Design, to_serve: np.ndarray | None) -> li
         part = trees.take(np.flatnonzero(has_all[trees.visit]))
         part = part.sample(TREES_FOR_FALLBACK if is_fallback else TREES_FOR_CURVE)
         curve = _fit(_Problem.of(part, _stand_terms(part.stands, list(columns), classes), design, is_fallback))
+        if not is_fallback:
+            curve = with_composition(curve, part, design.common_species)
         curve = with_lifts(curve, part.sample(TREES_FOR_LIFTS))
         curves.append(allowing_for_own_heights(curve, design.of_heights, part))
     return curves
@@ -178,10 +183,12 @@ def _fit(problem: _Problem) -> StandCurve:
     prior_variance = layout.usual_variance
     variances = Variances.usual(problem.above, problem.plots)
     shifts = Shifts.none(len(cells.visit))
+    scatter = Scatter.even(len(problem.species_counts) - 1)
+    species = cells.species[cells.of_tree]
     fitted = np.zeros(len(problem.above))
     for count in range(MOST_STEPS):
         monitor().check()
-        at, by_bend = _linearise(problem, coefficients, shifts)
+        at, by_bend = _linearise(problem, coefficients, shifts, scatter.factors(problem.x, species))
         if count >= FEWEST_STEPS and np.sqrt(np.mean((at.fitted - fitted) ** 2)) < SETTLED * problem.above.mean():
             break
         fitted = at.fitted
@@ -191,7 +198,9 @@ def _fit(problem: _Problem) -> StandCurve:
         coefficients = step.coefficients
         is_plain = count < effects.PLAIN_STEPS
         if not is_plain:
-            variances = effects.relearn(variances, step.sums, cells, at)
+            variances, ratio = effects.relearn(variances, step.sums, cells, at)
+            if layout.stand.has_size:
+                scatter = scatter.relearned(ratio, problem.x, species)
             prior_variance = layout.relearn(prior_variance, coefficients - problem.prior_mean, step.error_variance)
         estimated = effects.estimate(step.sums, cells, variances).shifts(cells)
         shifts = shifts.toward(estimated, 1 if is_plain else DAMPING)
@@ -203,10 +212,13 @@ def _fit(problem: _Problem) -> StandCurve:
         shared=shared,
         own=own,
         level_variances=_level_variances(problem, prior_variance),
+        scatter=scatter if layout.stand.has_size else None,
     )
 
 
-def _linearise(problem: _Problem, coefficients: np.ndarray, shifts: Shifts) -> tuple[Linearised, np.ndarray]:
+def _linearise(
+    problem: _Problem, coefficients: np.ndarray, shifts: Shifts, scatter: np.ndarray
+) -> tuple[Linearised, np.ndarray]:
     """The curve about these estimates, and each height's derivative by its raw bend."""
     of_tree = problem.cells.of_tree
     korf = cell_parameters(*problem.layout.split(coefficients), problem.terms, problem.cells)
@@ -214,7 +226,7 @@ def _linearise(problem: _Problem, coefficients: np.ndarray, shifts: Shifts) -> t
     bend = bend_of(korf.raw_bend)[of_tree]
     shape = korf_shape(problem.x, slope, bend)
     own = shifts.take(of_tree)
-    at = Linearised.about(LogCurve(level=korf.level[of_tree], shape=shape), own, problem.above)
+    at = Linearised.about(LogCurve(level=korf.level[of_tree], shape=shape, scatter=scatter), own, problem.above)
     by_bend = (at.fitted * np.exp(own.slope) * problem.x * (slope - bend * shape) - at.by_slope) / bend
     return at, by_bend * bend_derivative(korf.raw_bend)[of_tree]
 

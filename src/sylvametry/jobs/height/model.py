@@ -1,7 +1,7 @@
 """The height model: fills a tree list, and calibrates to each plot with no refit."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -24,6 +24,7 @@ from ..common.model import Model
 from ..common.rows import Rows, with_interval
 from ..common.settings import Predict
 from .beyond import Reach
+from .composition import species_mix
 from .curves import Curve, StandCurve, dominant_of, known_dominant_height
 from .effects import FAR, Calibration
 from .export import trace_model
@@ -71,6 +72,8 @@ class HeightModel(Model, tag="HeightModel"):
     screen: Screen | None = None  # Without one, no row counts as wild.
     reach: Reach | None = None  # if only trees of certain sizes had heights
     beyond_range: float = 0.0  # the slope's error outside the training diameters
+    common_species: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # the groups with most heights
+    mixes_per_hectare: bool = False  # whether a plot's density is per hectare, and not as tallied
     settings: ClassVar = (*(each.name for each in fields(TreeReading)), "inputs", "categorical")
 
     def columns(self) -> list[str]:
@@ -86,8 +89,9 @@ class HeightModel(Model, tag="HeightModel"):
         require(not self.known or self.known.stands.shape[1:] == stands.shape[1:])
         species = np.append(self.group_of, [0, -1])
         probes = Trees.probes(species, np.zeros(len(species), int), stands)
+        mix = species_mix(probes.dbh, species, probes.visit, 1, self.common_species, None)
         for curve in self.curves:
-            predict_heights([curve], replace(probes, height=np.full(len(probes), 15.0)))
+            predict_heights([curve], replace(probes, height=np.full(len(probes), 15.0), mix=mix))
 
     def unit_of(self, target: str) -> str | None:
         return self.layout.height_unit
@@ -136,27 +140,46 @@ class HeightModel(Model, tag="HeightModel"):
         visit = _visit_codes(tally, np.column_stack([given, top]))
         visits = max(tally.visits.key.count, visit.max() + 1)
         is_plausible = tally.dbh <= FAR_THICKER * self.diameters.high
-        statistics = self._diameter_statistics(tally, is_plausible, visit, visits)
+        of_the_stand = tally.live & ~lone_diameters(tally) if self.screen else tally.live
+        counted = np.flatnonzero(of_the_stand & is_plausible)
+        count = None if tally.count is None else np.nan_to_num(tally.count[counted], nan=1)
+        statistics = self._diameter_statistics(tally, counted, count, visit, visits)
+        mix = self._mix(tally, counted, count, species, visit, visits)
         statistics[:, TOP] = mean_by(visit, top, visits)
         stands = np.column_stack([statistics, *(mean_by(visit, column, visits) for column in given.T)])
         height = np.where(is_plausible, tally.sound, np.nan)
         if self.layout.plot:
             height[tally.visits.key.codes < 0] = np.nan
         rows = np.flatnonzero(np.isfinite(tally.dbh))
-        trees = Trees(dbh=tally.dbh[rows], height=height[rows], species=species[rows], visit=visit[rows], stands=stands)
+        trees = Trees(
+            dbh=tally.dbh[rows], height=height[rows], species=species[rows], visit=visit[rows], stands=stands, mix=mix
+        )
         return trees, rows
 
     def _diameter_statistics(
-        self, tally: TreeList, is_plausible: np.ndarray, visit: np.ndarray, visits: int
+        self, tally: TreeList, counted: np.ndarray, count: np.ndarray | None, visit: np.ndarray, visits: int
     ) -> np.ndarray:
-        of_the_stand = tally.live & ~lone_diameters(tally) if self.screen else tally.live
-        counted = np.flatnonzero(of_the_stand & is_plausible)
         per_ha = None if tally.per_ha is None else np.nan_to_num(tally.per_ha[counted])
-        count = None if tally.count is None else np.nan_to_num(tally.count[counted], nan=1)
         stands = stand_statistics(tally.dbh[counted], visit[counted], visits, per_ha, count)
         is_no_plot = np.arange(visits) >= tally.visits.key.count
         stands[(stands[:, COUNT] < self.fewest_trees) | is_no_plot, SIZE : RANGE + 1] = np.nan
         return stands
+
+    def _mix(
+        self,
+        tally: TreeList,
+        counted: np.ndarray,
+        count: np.ndarray | None,
+        species: np.ndarray,
+        visit: np.ndarray,
+        visits: int,
+    ) -> np.ndarray | None:
+        """None if training knew the plots' areas, and this table does not."""
+        if self.mixes_per_hectare:
+            if tally.per_ha is None:
+                return None
+            count = np.nan_to_num(tally.per_ha[counted])
+        return species_mix(tally.dbh[counted], species[counted], visit[counted], visits, self.common_species, count)
 
     def species_groups(self, tally: TreeList) -> np.ndarray:
         """Each row's curve group, or -1 where the model does not know it."""

@@ -10,12 +10,14 @@ from ...fieldbook.book import open_fieldbook
 from ...fieldbook.stand_columns import spread_over_plots
 from ...fieldbook.trees import TreeList
 from ...fieldbook.vocabulary import roles
+from ...learners.coding import commonest
 from ...modelling.inputs import Input
 from ...tables import limits
 from ...tables.table import Source
 from ...tables.units import convert
 from ...text import DataError, Setting, listed, say
 from . import own_heights
+from .composition import MOST_SPECIES
 from .model import HeightModel, stand_values
 from .selection import Selection
 from .settings import HeightSettings
@@ -73,7 +75,15 @@ def outline(tally: TreeList, settings: HeightSettings) -> Understood:
     species = model.species_groups(tally)
     screen = Screen.fit(tally, species, len(model.group_names))
     tally = screen.cleared(tally, species)
-    model = replace(model, screen=screen, diameters=model.diameters.trained_on(tally.dbh[np.isfinite(tally.sound)]))
+    is_measured = np.isfinite(tally.sound)
+    counts = np.bincount(species[is_measured & (species >= 0)], minlength=1)
+    model = replace(
+        model,
+        screen=screen,
+        diameters=model.diameters.trained_on(tally.dbh[is_measured]),
+        common_species=commonest(counts, MOST_SPECIES),
+        mixes_per_hectare=tally.per_ha is not None,
+    )
     trees, rows = model.trees(tally)
     _require_heights(trees.height)
     return _with_columns_of_heights(Understood(tally=tally, model=model, trees=trees, rows=rows, of_heights=[]))

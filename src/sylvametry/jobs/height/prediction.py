@@ -46,7 +46,8 @@ def _predict(curve: Curve, trees: Trees, recalled: Calibration | None) -> Predic
     above = trees.height - BREAST_HEIGHT if calibrates else np.full(len(trees), np.nan)
     is_calibrated = trees.has_heights()[trees.visit] & calibrates
     lift = np.where(is_calibrated, curve.calibrated_lift, curve.bare_lift)
-    calibration = _effects(curve, log_curve, above, cells).of_trees(cells).raised(lift)
+    prior = curve.expected_levels(trees, cells)[cells.of_tree]
+    calibration = _effects(curve, log_curve.raised(prior), above, cells).of_trees(cells).raised(prior + lift)
     if recalled:
         is_recalled = np.isfinite(recalled.shifts.level)
         calibration.put(is_recalled, recalled.take(is_recalled))
@@ -79,7 +80,7 @@ def as_used(curves: list[Curve], trees: Trees) -> np.ndarray:
 def with_lifts(curve: AnyCurve, trees: Trees, effects: Effects | None = None) -> AnyCurve:
     """The curve, raised or lowered to be the mean of these measured trees, whose `effects` may be at hand."""
     cells = cells_of(trees.visit, trees.species, trees.visits)
-    log_curve = curve.log_curve(trees, cells)
+    log_curve = curve.log_curve(trees, cells).raised(curve.expected_levels(trees, cells)[cells.of_tree])
     above = trees.height - BREAST_HEIGHT
     variances = curve.variances
     bare = _effects(curve, log_curve, np.full(len(trees), np.nan), cells)

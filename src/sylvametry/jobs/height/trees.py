@@ -24,6 +24,7 @@ class Trees:
     species: np.ndarray  # -1 where the model does not know it
     visit: np.ndarray  # to a plot: a row of `stands`
     stands: np.ndarray
+    mix: np.ndarray | None = None  # of each visit's species and sizes; see `composition.species_mix`
 
     @classmethod
     def probes(cls, species: np.ndarray, visit: np.ndarray, stands: np.ndarray) -> "Trees":
@@ -47,7 +48,11 @@ class Trees:
             species=self.species[rows],
             visit=visit,
             stands=self.stands[used],
+            mix=self.mix_of(used),
         )
+
+    def mix_of(self, visits: np.ndarray) -> np.ndarray | None:
+        return None if self.mix is None else self.mix[visits]
 
     def followed_by(self, others: "Trees") -> "Trees":
         """These trees and then others of the same visits."""
@@ -57,6 +62,7 @@ class Trees:
             species=np.append(self.species, others.species),
             visit=np.append(self.visit, others.visit),
             stands=self.stands,
+            mix=self.mix,
         )
 
     def sample_rows(self, about: int) -> np.ndarray:
