@@ -9,7 +9,7 @@ from ...learners.shallow import Booster, ShallowTrees
 from ...work import monitor
 from .composition import Composition, cell_features
 from .curves import StandCurve
-from .effects import LEVEL, RESIDUAL, Cells, Linearised, LogCurve, calibrate, cells_of, cross_products
+from .effects import LEVEL, RESIDUAL, Cells, Linearised, LogCurve, calibrate, cross_products
 from .trees import Trees
 
 FEWEST_VISITS = 30
@@ -26,7 +26,7 @@ def with_composition(curve: StandCurve, trees: Trees, common: np.ndarray) -> Sta
     """The `trees` all have heights. The variances become those of what is then left."""
     if trees.mix is None or trees.visits < FEWEST_VISITS or not (curve.stand.has_size and curve.variances.calibrates):
         return curve
-    cells = cells_of(trees.visit, trees.species, trees.visits)
+    cells = curve.cells(trees)
     log_curve = curve.log_curve(trees, cells)
     columns = [*curve.stand.numbers, *curve.stand.classes]
     X = cell_features(trees, cells, common, columns)
@@ -65,5 +65,5 @@ def _own_levels(curve: StandCurve, log_curve: LogCurve, trees: Trees, cells: Cel
     at = Linearised.about(log_curve, effects.shifts(cells).take(cells.of_tree), above)
     sums = cross_products(cells, [at.fitted, at.working_residual], variances.weights(at, robust=True))
     levels = sums[LEVEL, RESIDUAL] / sums[LEVEL, LEVEL]
-    weight = 1 / (1 / sums[LEVEL, LEVEL] + variances.cell + variances.plot[LEVEL, LEVEL])
+    weight = 1 / (1 / sums[LEVEL, LEVEL] + (variances.cell + variances.plot[LEVEL, LEVEL]) * cells.spread[cells.visit])
     return levels - np.average(levels, weights=weight), weight

@@ -9,11 +9,12 @@ from ...fieldbook.dimensions import BREAST_HEIGHT
 from ...learners.forms import Network
 from ...saved import KEY, Saved, require
 from .composition import Composition
-from .effects import Cells, LogCurve, Variances
+from .effects import Cells, LogCurve, Variances, cells_of
 from .equations import EQUATIONS
 from .scatter import Scatter
 from .trees import SIZE, Trees
 
+SIZE_TERM = 1  # among the terms of a curve that has the plot's diameter statistics
 BUMPS = np.arange(-2.0, 3.0)  # centres of the smooth terms, in standard deviations
 LEAST_BEND = 0.01  # The Korf curve divides by its bend.
 BEND_ROUNDING = 0.04  # rounds off the corner of max(c, 0), within about its square root of zero
@@ -36,6 +37,9 @@ class Curve(Saved):
     def serves(self, stands: np.ndarray) -> np.ndarray:
         """The visits that have all that this curve needs."""
         return np.ones(len(stands), bool)
+
+    def cells(self, trees: Trees) -> Cells:
+        return cells_of(trees.visit, trees.species, trees.visits)
 
     def log_curve(self, trees: Trees, cells: Cells) -> LogCurve:
         raise NotImplementedError
@@ -133,6 +137,12 @@ class StandCurve(Curve, tag="StandCurve"):
     @property
     def columns(self) -> list[int]:
         return self.stand.numbers
+
+    def cells(self, trees: Trees) -> Cells:
+        cells = super().cells(trees)
+        if self.scatter is None:
+            return cells
+        return cells._replace(spread=self.scatter.of_visits(self.stand.matrix(trees.stands)[:, SIZE_TERM]))
 
     def log_curve(self, trees: Trees, cells: Cells) -> LogCurve:
         korf = cell_parameters(self.shared, self.own, self.stand.matrix(trees.stands), cells)

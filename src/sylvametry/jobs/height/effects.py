@@ -41,12 +41,13 @@ class Cells(NamedTuple):
     visit: np.ndarray  # of each cell, ascending
     species: np.ndarray  # of each cell; -1 where the model does not know it
     visits: int
+    spread: np.ndarray  # of each visit: the factor by which the variances of its levels differ from the usual
 
 
 def cells_of(visit: np.ndarray, species: np.ndarray, visits: int) -> Cells:
     span = int(species.max(initial=0)) + 2
     keys, of_tree = np.unique(visit * span + species + 1, return_inverse=True)
-    return Cells(of_tree=of_tree, visit=keys // span, species=keys % span - 1, visits=visits)
+    return Cells(of_tree=of_tree, visit=keys // span, species=keys % span - 1, visits=visits, spread=np.ones(visits))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -247,16 +248,16 @@ def estimate(
 
     `species_variance` is that of each cell's species curve itself, which a rare species adds to its cell.
     """
-    cell_variance = 1 / (sums[LEVEL, LEVEL] + 1 / (variances.cell + species_variance))
+    cell_variance = 1 / (sums[LEVEL, LEVEL] + 1 / (variances.cell * cells.spread[cells.visit] + species_variance))
     coupling = sums[LEVEL] * cell_variance
 
     def absorbed(i: int, j: int) -> np.ndarray:
         return np.bincount(cells.visit, sums[i, j] - sums[LEVEL, i] * coupling[j], cells.visits)
 
     prior = np.linalg.inv(variances.plot)
-    level_precision, cross_precision, slope_precision = (
-        absorbed(i, j) + prior[i, j] for i, j in ((LEVEL, LEVEL), (LEVEL, SLOPE), (SLOPE, SLOPE))
-    )
+    level_precision = absorbed(LEVEL, LEVEL) + prior[LEVEL, LEVEL] / cells.spread
+    cross_precision = absorbed(LEVEL, SLOPE) + prior[LEVEL, SLOPE] / np.sqrt(cells.spread)
+    slope_precision = absorbed(SLOPE, SLOPE) + prior[SLOPE, SLOPE]
     determinant = level_precision * slope_precision - cross_precision * cross_precision
     covariance = Covariance(
         level=slope_precision / determinant, cross=-cross_precision / determinant, slope=level_precision / determinant
@@ -330,12 +331,17 @@ def _with_effect_variances(variances: Variances, sums: np.ndarray, cells: Cells)
     measured_cells = sums[LEVEL, LEVEL] > 0
     measured_visits = np.bincount(cells.visit, measured_cells, cells.visits) > 0
     effects = estimate(sums, cells, variances)
-    shifts = np.array(effects.visit)
-    level, cross, slope = np.array(effects.visit_covariance) @ measured_visits
+    deviation = np.sqrt(cells.spread)
+    shifts = np.array([effects.visit.level / deviation, effects.visit.slope])
+    covariance = effects.visit_covariance
+    level, cross, slope = (
+        np.array([covariance.level / cells.spread, covariance.cross / deviation, covariance.slope]) @ measured_visits
+    )
     scatter = (shifts * measured_visits) @ shifts.T + [[level, cross], [cross, slope]]
     plot = (scatter + PRIOR_PLOTS * USUAL_PLOT_COVARIANCE) / (measured_visits.sum() + PRIOR_PLOTS)
-    determined = 1 - effects.cell_error_variance(cells) / variances.cell
-    cell = (effects.cell**2 @ measured_cells + USUAL_CELL_VARIANCE) / (determined @ measured_cells + 1)
+    spread = cells.spread[cells.visit]
+    determined = 1 - effects.cell_error_variance(cells) / (variances.cell * spread)
+    cell = (effects.cell**2 / spread @ measured_cells + USUAL_CELL_VARIANCE) / (determined @ measured_cells + 1)
     return replace(variances, plot=plot, cell=float(cell))
 
 

@@ -18,6 +18,7 @@ from . import effects, priors
 from ._normal_equations import accumulate
 from .composition_fit import with_composition
 from .curves import (
+    SIZE_TERM,
     Curve,
     StandCurve,
     StandTerms,
@@ -199,11 +200,15 @@ def _fit(problem: _Problem) -> StandCurve:
         is_plain = count < effects.PLAIN_STEPS
         if not is_plain:
             variances, ratio = effects.relearn(variances, step.sums, cells, at)
-            if layout.stand.has_size:
-                scatter = scatter.relearned(ratio, problem.x, species)
             prior_variance = layout.relearn(prior_variance, coefficients - problem.prior_mean, step.error_variance)
-        estimated = effects.estimate(step.sums, cells, variances).shifts(cells)
-        shifts = shifts.toward(estimated, 1 if is_plain else DAMPING)
+        estimated = effects.estimate(step.sums, cells, variances)
+        shifts = shifts.toward(estimated.shifts(cells), 1 if is_plain else DAMPING)
+        if layout.stand.has_size and not is_plain:
+            sizes = problem.terms[:, SIZE_TERM]
+            scatter = scatter.relearned(ratio, problem.x, species)
+            scatter = scatter.relearned_by_stand(estimated, variances.plot[LEVEL, LEVEL], sizes)
+            cells = cells._replace(spread=scatter.of_visits(sizes))
+            problem = replace(problem, cells=cells)
     shared, own = layout.split(coefficients)
     return StandCurve(
         variances=variances,

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...fieldbook.dimensions import BREAST_HEIGHT
 from .curves import AnyCurve, Curve
-from .effects import LEVEL, Calibration, Cells, Effects, LogCurve, calibrate, cells_of, expected, lift_to_mean
+from .effects import LEVEL, Calibration, Cells, Effects, LogCurve, calibrate, expected, lift_to_mean
 from .trees import Trees
 
 
@@ -40,7 +40,7 @@ def predict_heights(curves: list[Curve], trees: Trees, recalled: Calibration | N
 
 
 def _predict(curve: Curve, trees: Trees, recalled: Calibration | None) -> Prediction:
-    cells = cells_of(trees.visit, trees.species, trees.visits)
+    cells = curve.cells(trees)
     log_curve = curve.log_curve(trees, cells)
     calibrates = curve.variances.calibrates
     above = trees.height - BREAST_HEIGHT if calibrates else np.full(len(trees), np.nan)
@@ -79,7 +79,7 @@ def as_used(curves: list[Curve], trees: Trees) -> np.ndarray:
 
 def with_lifts(curve: AnyCurve, trees: Trees, effects: Effects | None = None) -> AnyCurve:
     """The curve, raised or lowered to be the mean of these measured trees, whose `effects` may be at hand."""
-    cells = cells_of(trees.visit, trees.species, trees.visits)
+    cells = curve.cells(trees)
     log_curve = curve.log_curve(trees, cells).raised(curve.expected_levels(trees, cells)[cells.of_tree])
     above = trees.height - BREAST_HEIGHT
     variances = curve.variances
