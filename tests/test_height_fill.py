@@ -96,16 +96,21 @@ def test_an_independent_stand_height_helps():
     assert "seems to be made" not in " ".join(result.notes)
 
 
-def test_a_column_made_from_the_heights_still_serves_plots_with_none(tmp_path):
-    trees = measure(stand(plots=120), first=3)
+def with_mean_heights(seed):
+    trees = measure(stand(plots=120, seed=seed), first=3)
     is_bare = trees["plot"] % 2 == 0
     trees["mean_height"] = stand_height(trees, "mean").mask(is_bare, trees.groupby("plot")["true"].transform("mean"))
-    trees["height"] = trees.height.mask(is_bare)
+    return trees.assign(height=trees.height.mask(is_bare))
+
+
+def test_a_column_made_from_the_heights_still_serves_plots_with_none(tmp_path):
+    trees = with_mean_heights(0)
     result = fit_height(trees)
     assert truth(result).rmse < 0.85 * truth(fit_height(trees, inputs="none")).rmse
     # The score errs high: a scored tree has the mean of two others, and a filled one the mean of its whole plot.
     assert 1 < result.scores.rmse[0] / truth(result).rmse < 1.35
-    assert 0.87 < truth(result).coverage < 0.96
+    # One table's coverage varies by 0.03 with its 180 heights.
+    assert 0.87 < np.mean([truth(fit_height(with_mean_heights(seed))).coverage for seed in range(6)]) < 0.96
     for row in (5, 29):  # on a plot without heights, and on one with some
         fitted = result.predictions.height_predicted[row]
         assert result.model.predict(trees.loc[[row]]).height_predicted[row] == pytest.approx(fitted)
@@ -120,7 +125,7 @@ def test_the_papers_score_allows_for_a_top_height_made_from_the_heights():
 
 @pytest.mark.parametrize("design", [{"thickest": 4}, {"middling": 4}])
 def test_heights_on_one_size_of_tree(design):
-    results = [fit_height(measure(stand(seed=seed), **design)) for seed in range(3)]
+    results = [fit_height(measure(stand(seed=seed), **design)) for seed in range(8)]
     found = pd.DataFrame([truth(result) for result in results]).mean()
     assert abs(found.bias) < 0.02
     assert 0.87 < found.coverage < 0.96

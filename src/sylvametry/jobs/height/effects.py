@@ -82,8 +82,9 @@ class Variances(Saved, tag="Spread"):
 
     def weights(self, at: "Linearised", robust: bool) -> np.ndarray:
         variance = self.of_tree(at.fitted) * at.scatter
-        # Student's t has the variance of its squared scale times ν / (ν − 2).
-        return (T_FREEDOM + 1) / ((T_FREEDOM - 2) * variance + at.residual * at.residual) if robust else 1 / variance
+        if not robust:
+            return 1 / variance
+        return (T_FREEDOM + 1) / (T_FREEDOM * variance + at.residual * at.residual)
 
 
 class Shifts(NamedTuple):

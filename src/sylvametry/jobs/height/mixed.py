@@ -144,6 +144,7 @@ class _Problem:
     layout: priors.Layout
     prior_mean: np.ndarray
     plots: bool
+    one_size: bool
 
     @classmethod
     def of(cls, trees: Trees, stand: StandTerms, design: Design, is_fallback: bool) -> "_Problem":
@@ -167,6 +168,7 @@ class _Problem:
             layout=layout,
             prior_mean=layout.prior_mean(above, x),
             plots=design.plots,
+            one_size=design.one_size,
         )
 
 
@@ -185,6 +187,7 @@ def _fit(problem: _Problem) -> StandCurve:
     variances = Variances.usual(problem.above, problem.plots)
     shifts = Shifts.none(len(cells.visit))
     scatter = Scatter.even(len(problem.species_counts) - 1)
+    learns_scatter = layout.stand.has_size and not problem.one_size  # One size tells nothing of the others' scatter.
     species = cells.species[cells.of_tree]
     fitted = np.zeros(len(problem.above))
     for count in range(MOST_STEPS):
@@ -203,7 +206,7 @@ def _fit(problem: _Problem) -> StandCurve:
             prior_variance = layout.relearn(prior_variance, coefficients - problem.prior_mean, step.error_variance)
         estimated = effects.estimate(step.sums, cells, variances)
         shifts = shifts.toward(estimated.shifts(cells), 1 if is_plain else DAMPING)
-        if layout.stand.has_size and not is_plain:
+        if learns_scatter and not is_plain:
             sizes = problem.terms[:, SIZE_TERM]
             scatter = scatter.relearned(ratio, problem.x, species)
             scatter = scatter.relearned_by_stand(estimated, variances.plot[LEVEL, LEVEL], sizes)
@@ -217,7 +220,7 @@ def _fit(problem: _Problem) -> StandCurve:
         shared=shared,
         own=own,
         level_variances=_level_variances(problem, prior_variance),
-        scatter=scatter if layout.stand.has_size else None,
+        scatter=scatter if learns_scatter else None,
     )
 
 
