@@ -1,12 +1,14 @@
 """The page, driven in Chromium from upload to download."""
 
 import http.client
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import zipfile
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -24,7 +26,7 @@ pytestmark = [
     pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on PATH"),
     pytest.mark.xdist_group("page"),
 ]
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=90_000)
 
 
 @contextmanager
@@ -216,6 +218,12 @@ def test_another_table_starts_afresh_and_marks_the_old_results(visit, trees, sav
     expect(page.locator("#status")).to_contain_text("did not run")
     page.click("#tab_results")
     expect(page.locator("#stale")).to_contain_text("height first.csv --equations e.csv --plot-area 4ha")
+    expect(page.locator(".notice")).to_contain_text("e.csv, Plot area")
+    page.click("#restore")
+    expect(page.locator("#command")).to_contain_text("second.csv --equations e.csv --plot-area 4ha")
+    upload(page, "#table", saved(trees, "notes.pdf"))
+    expect(page.locator("#table_message")).to_contain_text("notes.pdf is not a table")
+    expect(page.locator("#command")).to_contain_text("second.csv --equations e.csv --plot-area 4ha")
     upload(page, "#table", [first, saved(trees, "third.csv")])
     expect(page.locator("#table_message")).to_contain_text("one file at a time, not first.csv, third.csv")
     expect(page.locator("#field_table .files")).to_contain_text("second.csv")
@@ -269,9 +277,8 @@ def test_a_stopped_server_says_so(browser):
 def test_rasters_are_added_named_removed_and_mapped(visit, small, cli, tmp_path, monkeypatch):
     heights = cells(small / "dem.tif").data
     corners = [(landscape.WEST + 900 * half, landscape.NORTH) for half in (0, 1)]
-    tiles = [
-        raster(tmp_path / f"t{i}.tif", heights[:, 30 * i : 30 * i + 30], corner=at) for i, at in enumerate(corners)
-    ]
+    halves = zip(("t.tif", "t (2).tif"), np.hsplit(heights, 2), corners, strict=True)
+    tiles = [raster(tmp_path / name, half, corner=at) for name, half, at in halves]
     others = [raster(tmp_path / f"{name}.tif", heights.T % 97, corner=corners[0]) for name in ("a", "b")]
     page = visit("volume")
     upload(page, "#table", shutil.copy(small / "simulated_volume.csv", tmp_path))
@@ -282,7 +289,8 @@ def test_rasters_are_added_named_removed_and_mapped(visit, small, cli, tmp_path,
     upload(page, "#volume_scene", bands)
     expect(page.locator("#volume_scene_message")).to_contain_text("MTL")
     upload(page, "#volume_scene", metadata)
-    upload(page, "#volume_dem", tiles)
+    for tile in (tiles[0], *tiles):  # Two tiles under one name are two; the same file again is one.
+        upload(page, "#volume_dem", {"name": "t.tif", "mimeType": "image/tiff", "buffer": Path(tile).read_bytes()})
     for path in others:
         upload(page, "#volume_raster", path)
     page.get_by_label("Remove a.tif").click()
@@ -335,8 +343,12 @@ def test_doubts_are_questions_and_a_result_feeds_the_next_job(visit, trees, save
     upload(page, "#table", saved(table))
     for code, state in {"K1": "live", "K2": "live", "K3": "dead"}.items():
         page.check(f".question input[name={code}][value={state}]")
-    page.click(".question button")
     run(page)
+    expect(page.locator("#feed_volume")).to_have_count(0)  # The plots have no coordinates.
+    page.click("#exporting summary")
+    page.fill("#export_plot", "003")
+    expect(page.locator("#export_r")).to_have_attribute("href", re.compile("plot=003"))
+    assert "003" in download(page, "#export_equation", tmp_path).read_text(encoding="utf-8")
     plots = pd.read_csv(download(page, "#download_plots", tmp_path))
     np.testing.assert_allclose(plots.stems_ha, fit_height(table, dead="K3").plots.stems_ha)
     page.click("#feed_site")
@@ -344,6 +356,33 @@ def test_doubts_are_questions_and_a_result_feeds_the_next_job(visit, trees, save
     enter(page, "#site_base_age", "30")
     run(page)
     expect(answer(page)).to_contain_text("the site index of 40 plots")
+
+
+def test_a_model_that_is_handed_over_waits_for_its_table(visit, trees, saved, tmp_path):
+    page = visit("inventory")
+    upload(page, "#table", saved(trees[:200], "earlier.csv"))
+    choose(page, "stem")
+    expect(page.locator("#command")).to_have_text("sylvametry stem --out out")
+    page.click("#demo")
+    run(page)
+    page.click("#feed_inventory")
+    upload(page, "#table", saved(trees))
+    run(page)
+    expect(answer(page)).to_contain_text("Volume")
+    sheets = pd.read_excel(download(page, "#download_workbook", tmp_path), sheet_name=None)
+    assert len(sheets["Trees"]) >= len(trees)
+    assert len(sheets["Plot summary"]) >= trees["plot"].nunique()
+
+
+def test_arrow_keys_look_through_a_list_of_columns(visit):
+    page = visit("wood")
+    page.click("#demo")
+    settle(page)
+    before = page.locator("#field_inputs li").count()
+    for key in ("ArrowDown", "ArrowDown", "ArrowDown", "Tab"):
+        page.press("#wood_inputs", key)
+        settle(page)
+    expect(page.locator("#field_inputs li")).to_have_count(before + 1)
 
 
 def test_strata_are_settled_by_a_choice(visit, small, saved):

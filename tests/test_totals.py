@@ -233,7 +233,7 @@ def test_every_plot_is_in_the_total_or_named(forest, tmp_path):
     assert whole(result).plots == 100 - 4 - len(under)
     # The rich quarter is under cloud, and its own plots stand for it.
     everything = whole(result).total + 36 * under.volume_m3_ha.mean()
-    assert f"all 144 ha hold {everything:,.0f} ± " in repr(result)
+    assert f"all 144 ha hold {everything:,.0f} m³ (standard error " in repr(result)
     assert everything == pytest.approx(forest.total, rel=0.03)
 
 

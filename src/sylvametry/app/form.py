@@ -1,6 +1,7 @@
 """One task's form as it stands: its values and files, as settings and as the command that would repeat it."""
 
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..settings.declaration import Declared, Kind, names_of
+from ..tables.files import refuse_other_documents
 from ..tables.words import split_pairs
 from ..text import DataError, Incomplete, Setting, as_flag, listed, say
 from .fields import FILE_KINDS, TASKS
@@ -16,6 +18,7 @@ from .uploads import Files
 
 Value = str | bool | list[str]  # what was typed, chosen or ticked
 ARGUMENTS = ("model", "table")  # which a command takes by their places
+DECIMAL_COMMA = re.compile(r",(?=\d\d?$)")  # Three digits after it could be thousands.
 EXAMPLE_FOLDER = "demo/simulated"  # where `sylvametry demo` writes the examples
 
 
@@ -61,6 +64,8 @@ class Form:
             raise DataError(
                 say("{setting} takes one file at a time, not {names}.", setting=Setting(name), names=listed(new.groups))
             )
+        if name == "table":
+            refuse_other_documents(Path(new.paths()[0]))
         return self.with_files(name, new)
 
     def with_files(self, name: str, files: Files | None) -> "Form":
@@ -71,12 +76,27 @@ class Form:
             gone = {each.name for each in self.fields.values() if each.of == name}
             kept = {key: each for key, each in self.files.items() if key != name and (is_own or not each.is_example)}
             values = {key: value for key, value in self.values.items() if key not in gone}
-            form = Form(self.task, values, {key: each for key, each in kept.items() if key not in gone})
+            kept = {key: each for key, each in kept.items() if key not in gone or each.awaits_table}
+            form = Form(self.task, values, kept)
         if files is None:
             return form
+        if name == "table":
+            form = replace(form, files={key: replace(each, awaits_table=False) for key, each in form.files.items()})
         if self.fields[name].kind is Kind.FILE:
             form = form.with_value(name, [])
         return replace(form, files={**form.files, name: files})
+
+    def lacks(self, other: "Form") -> list[str]:
+        """The settings that the `other` has and this has not, an example's aside."""
+        if any(files.is_example for files in other.files.values()):
+            return []
+        return [name for name in {**other.files, **other.values} if name not in {*self.files, *self.values, "table"}]
+
+    def with_settings_of(self, other: "Form") -> "Form":
+        names = self.lacks(other)
+        values = {name: value for name, value in other.values.items() if name in names}
+        files = {name: each for name, each in other.files.items() if name in names}
+        return Form(self.task, {**self.values, **values}, {**self.files, **files})
 
     def without_file(self, name: str, main: str) -> "Form":
         rest = self.files[name].without(main)
@@ -107,7 +127,7 @@ class Form:
         if each.kind not in (Kind.NUMBER, Kind.WHOLE):
             return value
         try:
-            return int(value) if each.kind is Kind.WHOLE else float(value)
+            return int(value) if each.kind is Kind.WHOLE else float(DECIMAL_COMMA.sub(".", value))
         except ValueError as error:
             message = "{setting} must be a number, not {value!r}."
             raise DataError(say(message, setting=Setting(each.name), value=value)) from error
@@ -142,6 +162,8 @@ class Form:
             return [flag]
         if each.kind in FILE_KINDS:
             texts = self._sources(each.name, for_command=True)
+        elif each.kind is Kind.NUMBER:
+            texts = [DECIMAL_COMMA.sub(".", str(value))]
         else:
             texts = [",".join(value) if isinstance(value, list) else str(value)]
         return [word for text in texts for word in ([f"{flag}={text}"] if text.startswith("-") else [flag, text])]

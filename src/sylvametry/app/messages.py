@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..settings.declaration import Declared, Kind
 from ..tables.words import split_names, split_pairs
-from ..text import DataError, Incomplete, Naming, Setting, Text, UnknownCodes, translate
+from ..text import DataError, Incomplete, Naming, Setting, Text, UnknownCodes, in_words, say, translate
 from .fields import FILE_KINDS, TASKS
 from .form import Form, Value
 
@@ -43,7 +43,12 @@ def by_label(form: Form, language: str) -> Naming:
         label = translate(each.label, language) if each else setting.name.replace("_", " ")
         if not _is_value(setting):
             return f"“{label}”"
-        words = {**each.choices, **each.words} if each else {}
+        if each and setting.value in each.words:  # It is a tick, with a label of its own.
+            return f"“{translate(each.words[setting.value or ''], language)}”"
+        if setting.name == "units":
+            pairs = [say("{name} in {unit}", name=name, unit=unit) for name, unit in split_pairs(setting.value).items()]
+            return f"“{translate(in_words(pairs), language)}”"
+        words = each.choices if each else {}
         return f"“{label}” = {translate(words.get(setting.value or '', setting.value), language)}"
 
     return naming

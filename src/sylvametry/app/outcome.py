@@ -8,6 +8,9 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+import pandas as pd
+
+from ..fieldbook.vocabulary import header
 from ..jobs.common.job import Feed
 from ..jobs.common.model import Model
 from ..jobs.common.result import Fitted
@@ -77,7 +80,13 @@ class Finished:
                 feeds.append(Feed("model.json", "map", "model"))
         except DataError:
             pass  # It cannot be mapped.
-        return [each for each in feeds if each.file in self.names]
+        return [each for each in feeds if each.file in self.names and self._has_columns_for(each)]
+
+    def _has_columns_for(self, feed: Feed) -> bool:
+        if not feed.needs:
+            return True
+        names = pd.read_csv(next(iter(self.folders.values())).path / feed.file, nrows=0).columns
+        return any(header(name).role in feed.needs for name in names)
 
     @cached_property
     def export_remarks(self) -> list[Text]:

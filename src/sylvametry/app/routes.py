@@ -139,7 +139,7 @@ class Routes:
             path = folder / f"model{views.EXPORTS[kind].suffix}"
             with naming_settings(by_label(finished.form, language)):
                 try:
-                    export_file(model, kind, path, language=language)
+                    export_file(model, kind, path, request.query_params.get("plot") or None, language)
                 except DataError as error:
                     path = folder / "not-exported.txt"
                     path.write_text(translate(error.text, language), encoding="utf-8")

@@ -1,5 +1,6 @@
 """Try one: a model's prediction for one tree or plot that is typed in."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from ..jobs.common.settings import Predict
 from ..modelling.inputs import Input
 from ..report.names import CLASS_WORDS, SPOKEN_DIGITS, class_name, decimals, named, titled, unit_words
 from ..tables.units import convert
-from ..text import Text, say
+from ..text import DataError, Text, in_words, say
 
 ASPECT_CODES = {str(code): word for code, word in enumerate(CLASS_WORDS["aspect"], 1)}
 
@@ -24,6 +25,8 @@ class Entry:
     label: str
     value: str
     choices: Mapping[str, str]  # empty for a number
+    is_number: bool
+    is_optional: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +45,8 @@ def entries(model: Model, typed: Mapping[str, str]) -> list[Entry]:
             label=titled(each.name, _unit(each)),
             value=typed.get(each.name, _usual(each)),
             choices=_choices(each),
+            is_number=bool(each.unit) and not _choices(each),
+            is_optional=not _usual(each),
         )
         for each in model.trial_inputs()
     ]
@@ -73,6 +78,9 @@ def _usual(each: Input) -> str:
 
 def predict_one(model: Model, given: list[Entry]) -> tuple[list[Card], list[Text]]:
     """A card for each prediction that has an interval, and the row's notes."""
+    for each in given:
+        if each.is_number and each.value.strip() and not re.fullmatch(r"\s*-?[\d.,]*\d\.?\s*", each.value):
+            raise DataError(say("{setting} must be a number, not {value!r}.", setting=each.label, value=each.value))
     book = open_fieldbook(pd.DataFrame({each.name: [each.value] for each in given}))
     book.units |= {each.name: _unit(each) for each in model.trial_inputs()}
     added = model.apply(book, Predict()).added
@@ -89,4 +97,8 @@ def predict_one(model: Model, given: list[Entry]) -> tuple[list[Card], list[Text
             interval=say("90% interval: {low} to {high}", low=low, high=high) if is_known else "",
         )
         cards.append(card)
-    return cards, list(book.account.notes)
+    notes = list(book.account.notes)
+    blank = [each.label for each in given if not (each.value.strip() or each.is_optional)]
+    if blank and any(not card.interval for card in cards):
+        notes = [say("Give a value for {names}.", names=in_words(blank))]
+    return cards, notes

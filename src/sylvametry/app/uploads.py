@@ -1,14 +1,17 @@
 """The files in one field of a form, and which of them belong together."""
 
+import filecmp
 import os
 import shutil
 import tempfile
 import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 
 from ..rasters import landsat, sentinel
+from ..text import DataError, say
 
 SIDECARS = {".shx", ".dbf", ".prj", ".cpg", ".xml", ".tfw", ".ovr", ".qix", ".sbn", ".sbx", ".qmd", ".hdr"}
 
@@ -29,6 +32,7 @@ class Files:
     typed: Mapping[str, str]  # each file's name, in order, with its path as a command would give it
     are_scenes: bool = False
     is_example: bool = False
+    awaits_table: bool = False  # It was handed over by another job, and no table has been chosen since.
     layers: Mapping[str, str] = field(default_factory=dict)  # the names that the user gave to rasters
 
     @property
@@ -47,10 +51,29 @@ class Files:
         return [f"{self.layers[name]}={path}" if self.layers.get(name) else path for name, path in paths.items()]
 
     def joined(self, new: "Files") -> "Files":
-        """The new ones come last, and replace any of their names. `new` is a fresh upload, whose folder is used."""
+        """The new ones come last. `new` is a fresh upload, whose folder is used."""
+        for names in new.groups.values():
+            if any(self._has_another(name, new.folder) for name in names):
+                new = new._numbered(names, taken={*self.typed, *new.typed})
         kept = [name for name in self.typed if name not in new.typed]
         _link(kept, self.folder, new.folder)
         return replace(new, typed={**{name: self.typed[name] for name in kept}, **new.typed}, layers=self.layers)
+
+    def _has_another(self, name: str, folder: Folder) -> bool:
+        return name in self.typed and not filecmp.cmp(self.folder.path / name, folder.path / name, shallow=False)
+
+    def _numbered(self, names: list[str], taken: set[str]) -> "Files":
+        """With these renamed, as `dem.tif` is to `dem (2).tif`."""
+        if self.are_scenes and _scene_of(names[0], names):  # Their names say what they are.
+            raise DataError(say("Another file called {name} is here already. Give each scene as a zip.", name=names[0]))
+        stem = min((Path(name).stem for name in names), key=len)
+        tries = ({name: f"{stem} ({number}){name.removeprefix(stem)}" for name in names} for number in count(2))
+        renamed = next(each for each in tries if taken.isdisjoint(each.values()))
+        typed = dict(self.typed)
+        for old, new in renamed.items():
+            (self.folder.path / old).rename(self.folder.path / new)
+            typed[new] = typed.pop(old).removesuffix(old) + new
+        return replace(self, typed=typed)
 
     def without(self, main: str) -> "Files | None":
         gone = self.groups.get(main, [])

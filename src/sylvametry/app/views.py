@@ -1,6 +1,5 @@
 """The page's parts as HTML, by the ids of the elements that they fill. The templates escape every text."""
 
-import html
 import re
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -12,12 +11,13 @@ import jinja2
 from ..demo.run import EXAMPLES
 from ..fieldbook.account import Choice
 from ..jobs.common.model import Model
+from ..jobs.running import traced
 from ..mapping.binding import match_name
 from ..settings.declaration import Declared, Kind, names_of
 from ..settings.tables import Grouping
-from ..tables.units import units_like
+from ..tables.units import symbol, units_like
 from ..tables.words import split_pairs
-from ..text import DataError, say, translate
+from ..text import DataError, Text, in_words, say, translate
 from . import trial
 from .fields import FILE_KINDS, TASKS
 from .messages import Message, by_label, message_of
@@ -84,9 +84,10 @@ def state(workspace: Workspace, address: str, language: str) -> dict[str, Any]:
         "preview": panes.preview(),
         "stale": panes.stale(),
         "results": panes.results(finished, f"{address}/{workspace.task}"),
+        **({"exports": panes.exports(f"{address}/{workspace.task}")} if finished and finished.export_remarks else {}),
         "trial_form": panes.trial_form(),
         "trial": panes.trial() if workspace.pane == "trial" else "",
-        "command": html.escape(desk.form.command(language)),
+        "command": panes.command(),
     }
     return {
         "version": workspace.version,
@@ -119,7 +120,7 @@ class _View:
     def macros(self, template: str) -> Any:
         names = {"view": self, "desk": self.desk, "form": self.desk.form, "Kind": Kind, "FILE_KINDS": FILE_KINDS}
         words = {name: self.t(text) for name, text in WORDS.items()}
-        helpers = {"t": self.t, "words": words, "TASKS": TASKS, "EXPORTS": EXPORTS}
+        helpers = {"t": self.t, "words": words, "TASKS": TASKS, "EXPORTS": EXPORTS, "symbol": symbol}
         return _templates().get_template(template).make_module(names | helpers)
 
     def t(self, text: Any) -> Any:
@@ -167,6 +168,27 @@ class _View:
         if stop := desk.current_stop:
             return stop.status
         return say("Done.") if desk.finished and not desk.is_stale else ""
+
+    @property
+    def cleared(self) -> Text | None:
+        form = self.desk.form
+        earlier = self.desk.earlier or form
+        names = [
+            ", ".join(earlier.files[name].groups) if name in earlier.files else form.fields[name].label or name
+            for name in form.lacks(earlier)
+        ]
+        return say("Cleared with the earlier table: {names}.", names=in_words(names)) if names else None
+
+    def export_remarks(self) -> tuple[list[Text], bool]:
+        """What an export would be, and whether it can be made."""
+        finished = self.desk.finished
+        assert finished is not None
+        if not (self.desk.export_plot and finished.model):
+            return finished.export_remarks, True
+        try:
+            return traced(finished.model, self.desk.export_plot)[0].about[1:], True
+        except DataError as error:
+            return [error.text], False
 
     def headings(self) -> list[Heading]:
         """The columns in use come first. A layer's unit is its file's, and cannot be corrected here."""

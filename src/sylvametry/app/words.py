@@ -21,6 +21,8 @@ WORDS = {
     "live": say("live"),
     "dead": say("dead"),
     "codes": say("Which of these mean that a tree is live, and which that it is dead?"),
+    "restore": say("Use them with this table"),
+    "replaced": say("is not used while a value is given"),
     "apply": say("Apply"),
     "columns_for_inputs": say("Columns for the model's inputs"),
     "run": say("Run"),

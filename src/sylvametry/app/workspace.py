@@ -37,8 +37,9 @@ class Desk:
     understood: Understanding | None = None  # of this form, or while that is being read, of an earlier one
     finished: Finished | None = None
     stop: Stop | None = None
-    notice: Text | None = None  # on the last change to the form
+    earlier: Form | None = None  # as it was before another table cleared its settings
     tried: dict[str, str] = field(default_factory=dict)
+    export_plot: str = ""  # whose calibrated curves a height model's export has
 
     @property
     def is_reading(self) -> bool:
@@ -89,20 +90,15 @@ class Workspace:
         self._reader.shutdown(wait=False, cancel_futures=True)
 
     def choose(self, task: str) -> None:
-        """A task that has no table yet takes the user's own from the task before."""
-        table = self.desk.form.files.get("table")
         self.task = task
-        form = self.desk.form
-        if table and not table.is_example and "table" in form.fields and "table" not in form.files:
-            self.change(form.with_files("table", table))
         self.pane = "results" if self.desk.finished else "table"
 
     def change(self, form: Form) -> None:
         desk = self.desks[form.task]
         old = desk.form
         is_new_table = old.files.get("table") != form.files.get("table")
-        has_lost = bool({*old.values, *old.files} - {*form.values, *form.files, "table"})
-        desk.notice = say("The settings of the earlier table were cleared.") if is_new_table and has_lost else None
+        if is_new_table and form.lacks(old):
+            desk.earlier = old
         desk.form = form
         desk.stop = None
         if is_new_table or old.files.get("model") != form.files.get("model"):
@@ -143,6 +139,7 @@ class Workspace:
             for name, file in {"table": table.name, **example.files}.items()
         }
         self.change(Form(self.task, {name: str(value) for name, value in example.settings.items()}, files))
+        self.desk.earlier = None
 
     def feed(self, place: int, language: str) -> None:
         """Hand one of the results to another task, and turn to that."""
@@ -151,7 +148,7 @@ class Workspace:
         feed = finished.feeds[place]
         folder = Folder(self.root)
         shutil.copyfile(finished.folder(language).path / feed.file, folder.path / feed.file)
-        files = Files(folder, {feed.file: f"{finished.form.out}/{feed.file}"})
+        files = Files(folder, {feed.file: f"{finished.form.out}/{feed.file}"}, awaits_table=feed.setting != "table")
         self.task = feed.job
         self.change(self.desk.form.with_upload(feed.setting, files))
 
@@ -193,6 +190,7 @@ class Workspace:
             desk.stop = stop
             if finished:
                 desk.finished = finished
+                desk.export_plot = ""
                 desk.tried = {}
                 self.pane = "results" if desk is self.desk else self.pane
             self.version += 1
@@ -218,6 +216,11 @@ class Workspace:
                 self.change(form.without_file(given["name"], given["key"]))
             case "layer":
                 self.change(form.with_layer_name(given["name"], given["key"], given["value"]))
+            case "restore":
+                self.change(form.with_settings_of(self.desk.earlier or form))
+                self.desk.earlier = None
+            case "export_plot":
+                self.desk.export_plot = given["value"].strip()
             case "example":
                 self.load_example()
             case "feed":

@@ -46,6 +46,7 @@ class _Calculator:
         )
         self.formulas = {name: self._spell(term) for name, term in program.steps.items()}
         self.formulas |= {each.name: self._class_place(each) for each in classes}
+        self.class_lists = {each.name: self._constant_range(list(each.classes)) for each in classes}
 
     @property
     def fits(self) -> bool:
@@ -129,6 +130,8 @@ def _write_calculator(book: Any, calculator: _Calculator) -> None:
     for column, each in enumerate(program.arguments):
         if each.classes:
             sheet.write_string(1, column, each.example, entry)
+            choices = {"validate": "list", "source": "=" + calculator.class_lists[each.name], "show_error": False}
+            sheet.data_validation(1, column, ENTRY_ROWS, column, choices)
         else:
             sheet.write_number(1, column, typed[each.name], entry)
         for row in range(2, ENTRY_ROWS + 1):
@@ -144,6 +147,7 @@ def _write_calculator(book: Any, calculator: _Calculator) -> None:
 
 def _write_constants(book: Any, constants: list[list[Any]]) -> None:
     sheet = book.add_worksheet("constants")
+    sheet.hide()
     for column, values in enumerate(constants):
         for row, value in enumerate(values):
             write = sheet.write_string if isinstance(value, str) else sheet.write_number

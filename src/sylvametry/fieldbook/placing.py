@@ -86,7 +86,7 @@ def settle_repeats(tallied: Tallied, settings: TreeReading) -> tuple[Tallied, np
             return tallied, copies
         tallied.question_repeats(again)
     tallied.question_blocks()
-    book.account.note(again, say("its number is another row's too: counted as a second stem"))
+    book.account.note(again, say("a tree number is used twice on its plot: counted as a second stem"))
     return tallied, copies
 
 

@@ -18,6 +18,7 @@ from .common.model import Model
 from .common.rows import Rows
 from .common.settings import Predict
 from .loading import opened
+from .registry import JOBS
 
 
 def run(job: Job, table: Source, settings: Reading) -> Any:
@@ -49,8 +50,8 @@ def predict_file(model: Path, table: Path, out: Path, settings: Predict, languag
 def traced(model: Model, plot: str | None = None, language: str = "en") -> tuple[Program, Model]:
     """A model as formulas, and the model that those match, which may be a compact stand-in."""
     program = Program(language=one_of(language, ("en", "zh"), "language"))
-    message = "A sylvametry {job} model (method {method})."
-    program.about.append(say(message, job=model.job, method=method_name(model.method)))
+    message = "{job}: a sylvametry model (method {method})."
+    program.about.append(say(message, job=JOBS[model.job].title, method=method_name(model.method)))
     exported = model.trace(program, plot)
     message = "Every number must be given. There is no interval, and no warning outside the training ranges."
     program.about.append(say(message))

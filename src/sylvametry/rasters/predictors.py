@@ -247,7 +247,7 @@ def _predictor_names(rasters: list[_NamedRaster], has_scenes: bool, has_dem: boo
     names += [name for raster in rasters for name in raster.names]
     keys = [key(name) for name in names]
     if twice := [name for name in names if keys.count(key(name)) > 1]:
-        message = "Two layers are called {name!r}. Name one yourself, as in {@raster:NAME=FILE}."
+        message = "Two layers are called {name!r}. Give one another name in {@raster:NAME=FILE}."
         raise DataError(say(message, name=twice[0]))
     return names
 

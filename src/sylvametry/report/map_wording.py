@@ -10,10 +10,11 @@ from ..mapping.totals import Mapped, Totals
 from ..rasters.write import DIGITS
 from ..text import Text, listed, say
 from .blocks import Summary
-from .names import named
+from .names import decimals, named
 
 MOSTLY = 0.5  # of a zone's area
 BIASED = 3  # standard errors between the map's sum and the estimate
+SIGNIFICANT = 4  # digits of a figure in a sentence
 
 
 def summary(mapped: Mapped) -> Summary:
@@ -52,8 +53,11 @@ def _answer(totals: Totals) -> list[Text]:
     return [_plots_alone(totals), useless, _estimate(totals)[0]] if has_estimate else [useless, *_map_alone(totals)]
 
 
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+def _figure(value: float, like: float | None = None) -> str:
+    """An error has the decimals of the figure that it is `like`."""
+    if like is not None:
+        return f"{value:,.{decimals(like, SIGNIFICANT)}f}"
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{SIGNIFICANT}g}"
 
 
 def _unit(totals: Totals) -> str:
@@ -69,7 +73,7 @@ def _estimate(totals: Totals) -> list[Text]:
     values = {
         "area": _figure(whole.area_ha),
         "mean": _figure(whole["mean"]),
-        "mean_error": f"{whole.mean_standard_error:.3g}",
+        "mean_error": _figure(whole.mean_standard_error, like=whole["mean"]),
         "map_unit": _map_unit(totals),
         "lower": _figure(whole.lower),
         "upper": _figure(whole.upper),
@@ -77,18 +81,19 @@ def _estimate(totals: Totals) -> list[Text]:
     }
     if np.isnan(whole.total):
         message = (
-            "The mean over {area} ha is {mean} ± {mean_error}{map_unit} (model-assisted estimate and its standard "
-            "error, from {plots:,} plots; 95% interval: {lower} to {upper})."
+            "The mean over {area} ha is {mean}{map_unit} (model-assisted, from {plots:,} plots; standard error "
+            "{mean_error}; 95% interval: {lower} to {upper})."
         )
         return [say(message, **values)]
     values |= {"total": _figure(whole.total), "error": _figure(whole.standard_error), "unit": _unit(totals)}
     total = say(
-        "The total over {area} ha is {total} ± {error}{unit} (model-assisted estimate and its standard error; 95% "
+        "The total over {area} ha is {total}{unit} (model-assisted; standard error {error}; 95% "
         "interval: {lower} to {upper}).",
         **values,
     )
     message = (
-        "That is a mean of {mean} ± {mean_error}{map_unit}, from {plots:,} plots. The map itself sums to {sum}{unit}."
+        "That is a mean of {mean}{map_unit} (standard error {mean_error}), from {plots:,} plots. The map itself sums "
+        "to {sum}{unit}."
     )
     return [total, say(message, sum=_figure(whole.map_total), **values)]
 
@@ -97,10 +102,10 @@ def _plots_alone(totals: Totals) -> Text:
     whole = totals.whole
     if np.isnan(whole.total):
         mean, error = totals.plots_only
-        message = "The plots alone give a mean of {mean} ± {error:.3g}{unit}."
-        return say(message, mean=_figure(mean), error=error, unit=_map_unit(totals))
+        message = "The plots alone give a mean of {mean}{unit} (standard error {error})."
+        return say(message, mean=_figure(mean), error=_figure(error, like=mean), unit=_map_unit(totals))
     return say(
-        "The plots alone give {total} ± {error}{unit} on {area} ha.",
+        "The plots alone give {total}{unit} on {area} ha (standard error {error}).",
         total=_figure(whole.plots_only_total),
         error=_figure(whole.plots_only_standard_error),
         unit=_unit(totals),
@@ -155,7 +160,7 @@ def _with_unmapped(totals: Totals) -> list[Text]:
     if not (whole.unmapped_ha > 0 and rest and np.isfinite([*rest, whole.total]).all()):
         return []
     everything = say(
-        "With that ground estimated from its own plots, all {area} ha hold {total} ± {error}{unit}.",
+        "With that ground estimated from its own plots, all {area} ha hold {total}{unit} (standard error {error}).",
         area=_figure(whole.area_ha + whole.unmapped_ha),
         total=_figure(whole.total + rest.total),
         error=_figure(np.hypot(whole.standard_error, rest.standard_error)),

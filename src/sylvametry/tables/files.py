@@ -70,7 +70,7 @@ def read_grid(path: Path, relevance: Relevance, is_other: HeaderTest, encoding: 
         return _vector(path, encoding, sheet)
     if suffix == ".parquet":
         return _parquet(path)
-    _refuse_other_documents(path)
+    refuse_other_documents(path)
     data = _gunzipped(path) if suffix == ".gz" else path.read_bytes()
     lines = data.count(b"\n") or data.count(b"\r")
     limits.within(lines, limits.ROWS, say("rows"))
@@ -81,7 +81,7 @@ def read_grid(path: Path, relevance: Relevance, is_other: HeaderTest, encoding: 
     return grid
 
 
-def _refuse_other_documents(path: Path) -> None:
+def refuse_other_documents(path: Path) -> None:
     kind = mimetypes.guess_type(path.name)[0] or ""
     if path.suffix.lower() == ".docx" or re.search("^(image|audio|video)/|pdf|msword|zip|x-tar", kind):
         message = "{name} is not a table. Save the table itself as CSV or as an Excel workbook."

@@ -11,6 +11,8 @@ let shown = { version: -1, busy: false };
 let queue = Promise.resolve();
 let queued = 0;
 let isSwapping = false;
+const turning = []; // the tasks that were chosen, and are not shown yet
+const taskNow = () => turning.at(-1) ?? shown.task;
 
 class Refused extends Error {}
 
@@ -51,14 +53,16 @@ async function post(action, given) {
 }
 
 function send(action, given = {}) {
-  const task = shown.task;
-  if (action === "task") shown.task = given.value;
+  const task = taskNow();
+  const turnsTo = action === "task" ? given.value : given.job;
+  if (turnsTo) turning.push(turnsTo);
   byId("upload_failed").hidden = byId("restarted").hidden = true;
-  return inTurn(() => (action === "run" && !byId("upload_failed").hidden ? null : post(action, { task, ...given })));
+  const step = () => (action === "run" && !byId("upload_failed").hidden ? null : post(action, { task, ...given }));
+  return inTurn(step).then(() => turnsTo && turning.shift());
 }
 
 function upload(input) {
-  const given = { task: shown.task, name: input.dataset.name, batch: crypto.randomUUID() };
+  const given = { task: taskNow(), name: input.dataset.name, batch: crypto.randomUUID() };
   const files = [...input.files];
   input.value = "";
   if (!files.length) return;
@@ -79,8 +83,7 @@ function upload(input) {
 
 function show(state) {
   if (!state || state.version < shown.version) return;
-  const task = queued > 1 ? shown.task : state.task;
-  shown = { ...state, task: task ?? state.task };
+  shown = state;
   for (const [id, html] of Object.entries(state.parts)) fill(byId(id), html);
   for (const pane of document.querySelectorAll("[data-pane]")) pane.hidden = pane.dataset.pane !== state.pane;
   document.body.classList.toggle("busy", state.busy);
@@ -95,6 +98,8 @@ function fill(part, html) {
   isSwapping = true;
   part.innerHTML = part.html = html;
   isSwapping = false;
+  // On the input itself, which may be replaced while its dialog is open.
+  for (const input of part.querySelectorAll("input[type=file]")) input.onchange = () => upload(input);
   const again = active && (byId(active.id) ?? part.querySelector("select, input, button"));
   again?.focus({ preventScroll: true });
   if (again?.id === active?.id && typing) again.value = typing.value;
@@ -132,13 +137,20 @@ function listen(event, selector, handle) {
   });
 }
 
-listen("change", "input[type=file]", upload);
-listen("change", "input[data-do], select[data-do]", commit);
+listen("change", "input[data-do], select[data-do]", (control) => control.isBrowsed || commit(control));
+// The arrow keys look through a list that adds columns. Enter, or leaving it, takes the one that it shows.
+listen("keydown", "select[data-chosen]", (list, event) => {
+  list.isBrowsed = event.key !== "Enter";
+  if (!list.isBrowsed && list.value) commit(list);
+});
+listen("pointerdown", "select[data-chosen]", (list) => (list.isBrowsed = false));
+listen("focusout", "select[data-chosen]", (list) => list.isBrowsed && list.value && commit(list));
 listen("focusout", "input[type=text][data-do]", commit);
-listen("input", "input[data-do=try]", commit);
-listen("click", "button[data-do]", ({ dataset }) =>
-  send(dataset.do, { ...dataset, values: JSON.parse(dataset.values ?? "{}") }),
-);
+listen("input", "input[data-live]", commit);
+listen("click", "button[data-do]", ({ dataset }) => {
+  if (dataset.do === "run" && byId("codes")?.checkValidity()) byId("codes").requestSubmit();
+  send(dataset.do, { ...dataset, values: JSON.parse(dataset.values ?? "{}") });
+});
 listen("submit", "form", (form, event) => {
   event.preventDefault();
   const codes = { dead: JSON.parse(form.dataset.dead), live: JSON.parse(form.dataset.live) };

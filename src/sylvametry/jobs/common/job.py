@@ -33,6 +33,15 @@ class Feed:
     file: str
     job: str
     setting: str = "table"
+    needs: tuple[str, ...] = ()  # the roles of columns, of which the table must have one
+
+
+PLOT_FEEDS = (
+    Feed("plots.csv", "site", needs=("age",)),
+    Feed("plots.csv", "yield", needs=("volume", "biomass", "basal_area")),
+    Feed("plots.csv", "growth", needs=("year", "visit", "age")),
+    Feed("plots.csv", "volume", needs=("x", "longitude")),
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -36,6 +36,8 @@ def read_model(path: str | os.PathLike[str], prepare: Callable[[str], None]) -> 
             return _model(document, prepare)
     except (OtherJob, NoModel):
         raise
+    except UnicodeError:
+        raise NoModel(say("{name} is not a sylvametry model. Give a model.json.", name=file.name)) from None
     except DAMAGE as error:
         message = "{name} is damaged, or is not a sylvametry model ({reason}). Fit the model again."
         raise DataError(say(message, name=file.name, reason=str(error)[:LONGEST_REASON])) from error

@@ -14,6 +14,9 @@ from ...fieldbook.stand_columns import plot_columns
 from ...fieldbook.trees import TreeList
 from ...fieldbook.vocabulary import roles
 from ...mensuration import plots
+from ...report.blocks import Section
+from ...report.listing import Listing
+from ...report.workbook import MOST_CELLS
 from ...settings.tables import TreeReading
 from ...tables.table import beside
 from ...tables.units import convert
@@ -27,6 +30,12 @@ class PlotTable:
     table: pd.DataFrame  # in the order of the tree list
     remarks: list[Text]  # on how it was made
     warnings: list[Text]  # of the plots that are left blank
+
+    def sheet(self) -> Section:
+        keys = list(self.table.columns[: list(self.table.columns).index("trees_tallied")])
+        listing = Listing(self.table, labels=[*keys, "species_1", "species_2"], as_typed=keys)
+        too_long = say("Its {count:,} rows are in the CSV file.", count=len(self.table))
+        return Section(say("Plot summary"), [too_long if self.table.size > MOST_CELLS else listing])
 
 
 def tree_list_columns(settings: TreeReading) -> list[str | None]:

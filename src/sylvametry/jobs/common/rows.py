@@ -11,7 +11,7 @@ from ...report.blocks import Section
 from ...report.listing import Listing, with_their_limits
 from ...report.workbook import MOST_CELLS
 from ...tables.table import beside
-from ...text import say
+from ...text import Text, say
 
 SOURCE_COLUMNS = ("height_source", "index_source")
 SOURCES = {"measured": say("measured"), "predicted": say("predicted")}
@@ -36,10 +36,10 @@ class Rows:
         """As for a sheet, with the input's cells as they were typed."""
         return beside(self.book.as_text(), {**self.added, "note": self.book.account.note_column()})
 
-    def sheet(self) -> Section:
+    def sheet(self, title: Text | None = None) -> Section:
         is_long = len(self.book) * (len(self.book.columns) + len(self.added)) > MOST_CELLS
         rows = say("Its {count:,} rows are in the CSV file.", count=len(self.book)) if is_long else self.listing()
-        return Section(say("Your rows, with predictions"), [rows])
+        return Section(title or say("Your rows, with predictions"), [rows])
 
     def listing(self, only_used: bool = False) -> Listing:
         """For people: the user's own columns as they are, and the added ones rounded and headed in words."""

@@ -46,11 +46,15 @@ def _ends(result: "GrowthResult") -> tuple[pd.DataFrame, pd.DataFrame]:
     return result.paths[~is_projected & next_is_projected], result.paths[is_projected & ~next_is_projected]
 
 
+def _span(years: float | None) -> Text:
+    return say("one year") if years == 1 else say("{years:g} years", years=years)
+
+
 def _outlook(result: "GrowthResult") -> list[Text]:
     latest, goal = _ends(result)
     if goal.empty:
         return [say("No plot was projected, as none is younger than that.")] if result.to_age else []
-    when = say("at age {age:g}", age=result.to_age) if result.to_age else say("in {years:g} years", years=result.years)
+    when = say("at age {age:g}", age=result.to_age) if result.to_age else say("after {span}", span=_span(result.years))
     message = "{name}: a mean of {then} {when}, from {now} at the latest visits ({count:,} in all)."
     lines = []
     for each in result.model.targets:
@@ -201,4 +205,6 @@ def _clutter(table: pd.DataFrame | None) -> list[Any]:
         "ln H, ln G₂ − (A₁/A₂) ln G₁ and ln V, each by least squares. S is the dominant height at age {age:g}, along "
         "the first equation."
     )
-    return [say(message, age=table.base_age[0]), Listing(table[["equation", "term", "coefficient", "standard_error"]])]
+    equations = pd.Series([named(name) for name in table.equation], table.index, object)
+    shown = table[["equation", "term", "coefficient", "standard_error"]].assign(equation=equations)
+    return [say(message, age=table.base_age[0]), Listing(shown)]

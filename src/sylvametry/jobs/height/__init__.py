@@ -1,7 +1,7 @@
 """Tree heights from diameters."""
 
 from ...text import say
-from ..common.job import Feed, Job
+from ..common.job import PLOT_FEEDS, Job
 from .settings import HeightSettings
 
 JOB = Job(
@@ -13,5 +13,5 @@ JOB = Job(
     settings=HeightSettings,
     model_module=".model",
     main_tables={"predictions.csv": say("Tree list"), "plots.csv": say("Plot list")},
-    feeds=tuple(Feed("plots.csv", job) for job in ("site", "yield", "growth", "volume")),
+    feeds=PLOT_FEEDS,
 )

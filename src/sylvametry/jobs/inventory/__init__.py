@@ -1,7 +1,7 @@
 """An inventory's totals, with their errors."""
 
 from ...text import say
-from ..common.job import Feed, Job
+from ..common.job import PLOT_FEEDS, Job
 from .settings import InventorySettings
 
 JOB = Job(
@@ -18,5 +18,5 @@ JOB = Job(
         "change.csv": say("Change"),
         "plots.csv": say("Plot list"),
     },
-    feeds=tuple(Feed("plots.csv", job) for job in ("site", "yield", "growth", "volume")),
+    feeds=PLOT_FEEDS,
 )

@@ -61,6 +61,9 @@ def sheets(result: "InventoryResult") -> list[Section]:
     if details.equations:
         found.append(Section(say("Equations"), _listings({None: equation_report.table(result)})))
     assumed = [*equation_report.assumptions(result), *equation_report.heights(result)]
+    if result.summed_plots:
+        found.append(result.summed_plots.sheet())
+    found.append(result.rows.sheet(say("Trees") if result.summed_plots else say("Plots")))
     return [*found, Section(say("Method"), [*sentences.design_lines(result), _reading(result), *assumed])]
 
 
@@ -86,7 +89,7 @@ def _listings(tables: Mapping[Any, pd.DataFrame | None]) -> list[Listing]:
 def _reading(result: "InventoryResult") -> Text:
     message = (
         "The errors are standard errors: of the total, or of the mean where there is none. The limits are those of the "
-        "{confidence:g}% interval by Student's t, from the errors together, and ±% is half its width."
+        "{confidence:g}% interval by Student's t, from the errors together. ± and ±% are half its width."
     )
     return say(message, confidence=100 * result.design.confidence)
 

@@ -32,7 +32,7 @@ HEADROOM = 1.1  # of an axis that starts at zero
 
 def summary(result: "WoodResult") -> Summary:
     assessed = sentences.assessed(result.assessment, result.model.outcomes)
-    message = "{target}: the variables worth measuring are {inputs}."
+    message = "{target}: it is enough to measure {inputs}."
     useful = [
         say(message, target=named(each.target), inputs=_enough(_of(result.variables_needed, each.target))[1])
         for each in result.assessment.verdicts
