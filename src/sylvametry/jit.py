@@ -60,7 +60,8 @@ class _Announcer(event.Listener):
     once = threading.Lock()
 
     def on_start(self, started: event.Event) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith(__package__)
+        module = started.data["dispatcher"].py_func.__module__ or ""  # A user's own function may have none.
+        ours = module.startswith(__package__)
         if ours and self.once.acquire(blocking=False):
             monitor().notice(say("Compiling numerical kernels for this machine; later runs skip this step."))
 

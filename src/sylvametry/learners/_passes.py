@@ -10,10 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
-from ._algebra import dot, tanh
+from ._algebra import VECTOR, aligned, dot, tanh
 
-BLOCK = 128  # rows at most, so that a block's Jacobian stays in cache
-VECTOR = 8  # A block's rows are a multiple of this, so that no loop over them has a remainder.
+# The most rows of a block. With few inputs, a short block's Jacobian stays in the fastest cache. With more it cannot,
+# and a long block spends less of its time on finishing each sum.
+SHORT_BLOCK = 208
+LONG_BLOCK = 336
+FEW_INPUTS = 5
 
 
 class Shape(NamedTuple):
@@ -45,18 +48,24 @@ class Rows(NamedTuple):
 
 def pack(x: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Rows:
     count = len(y)
-    blocks = math.ceil(count / BLOCK)
+    blocks = math.ceil(count / (SHORT_BLOCK if x.shape[1] <= FEW_INPUTS else LONG_BLOCK))
     width = VECTOR * math.ceil(count / (VECTOR * blocks)) if count else 0
     padded = np.zeros((blocks * width, x.shape[1] + 3))
     padded[:count] = np.column_stack([x, np.ones(count), y, np.sqrt(weight)])
     cube = padded.reshape(blocks, width, x.shape[1] + 3).transpose(0, 2, 1)
     return Rows(
-        x=cube[:, :-2].copy(),
-        y=cube[:, -2].copy(),
-        root_weight=cube[:, -1].copy(),
+        x=_aligned_copy(cube[:, :-2]),
+        y=_aligned_copy(cube[:, -2]),
+        root_weight=_aligned_copy(cube[:, -1]),
         length=count,
         weight=float(weight.sum()),
     )
+
+
+def _aligned_copy(values: np.ndarray) -> np.ndarray:
+    copied = aligned(1, values.size).reshape(values.shape)
+    copied[...] = values
+    return copied
 
 
 @kernel
@@ -102,8 +111,8 @@ def forward(w: np.ndarray, shape: Shape, x: np.ndarray, units: np.ndarray, out: 
 def total_error(w: np.ndarray, shape: Shape, rows: Rows, absolute: bool) -> float:
     """The weighted sum of squared, or absolute, errors."""
     width = rows.y.shape[1]
-    units = np.empty((shape.hidden, width))
-    out = np.empty(width)
+    units = aligned(shape.hidden + 1, width)
+    out = units[shape.hidden]
     total = 0.0
     for b in range(len(rows.y)):
         forward(w, shape, rows.x[b], units, out)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
-from ._algebra import TILE, add_gram, add_scaled, cholesky, copy, dot, inverse_trace, solve, tanh
+from ._algebra import TILE, VECTOR, add_gram, add_scaled, aligned, cholesky, clear, copy, dot, inverse_trace, padded, solve, tanh
 from ._passes import Rows, Shape, jacobian, squared_error
 
 STOP_REASONS = ("max_epochs", "goal", "min_grad", "mu_max", "validation", "converged")
@@ -16,7 +16,6 @@ LEAST_MU = 1e-20  # A damping of zero could never grow again.
 LEAST_EFFECTIVE = 1e-3  # weights; likewise for the decay, which is in proportion to them
 LEAST_DECAY = 1e-10
 MOST_DECAY = 1e10
-LANES = 16  # units that backpropagation works on at once
 
 
 class Settings(NamedTuple):
@@ -48,9 +47,7 @@ def _linearise(
     """Fill Jᵀe and either JᵀJ or, where `full_jacobian` has room for the rows, J with e as its last column."""
     size = len(w)
     width = block.shape[1]
-    for i in range(len(gram)):
-        for j in range(len(gram)):
-            gram[i, j] = 0.0
+    clear(gram)
     for i in range(size):
         gradient[i] = 0.0
     for b in range(len(rows.y)):
@@ -60,7 +57,7 @@ def _linearise(
                 for i in range(size + 1):
                     full_jacobian[b * width + k, i] = block[i, k]
         else:
-            add_gram(block[: TILE * -(-size // TILE)], gram)
+            add_gram(block[: padded(size, TILE)], gram)
 
 
 @kernel
@@ -81,11 +78,12 @@ def levenberg_marquardt(
     size = len(w)
     by_row = rows.length < size  # JJᵀ is then the smaller system, and gives the same step.
     order = rows.length if by_row else size
-    padded = TILE * -(-order // TILE)
-    block = np.zeros((size + TILE, rows.y.shape[1]))
-    full_jacobian = np.zeros((padded if by_row else 0, size + 1))
-    gram = np.zeros((padded, padded))
-    upper = np.zeros((padded, padded))
+    side = padded(order, TILE)
+    block = aligned(size + TILE, rows.y.shape[1])
+    full_jacobian = aligned(side if by_row else 0, padded(size + 1, VECTOR))
+    gram = aligned(side, side)
+    lower = aligned(side, padded(order, VECTOR))
+    scratch = aligned(side, padded(order, VECTOR))
     gradient = np.zeros(size)
     trial = np.zeros(size)
     best = np.zeros(size)
@@ -135,10 +133,10 @@ def levenberg_marquardt(
                 errors[k] = full_jacobian[k, size]
                 full_jacobian[k, size] = 0.0
             add_gram(full_jacobian, gram)
-        if settings.bayesian and epoch and cholesky(gram, order, decay, upper):
+        if settings.bayesian and epoch and cholesky(gram, order, decay, lower, scratch):
             # MacKay's update of alpha / beta. The effective count stays under the number of rows,
             # and bounding each change keeps a poor early fit from flattening the network for good.
-            effective = max(order - decay * inverse_trace(upper, order, x), LEAST_EFFECTIVE)
+            effective = max(order - decay * inverse_trace(lower, order, scratch), LEAST_EFFECTIVE)
             wanted = effective * error / (max(rows.weight - effective, 1.0) * dot(w, w) + 1e-300)
             decay = min(max(wanted, 0.5 * decay, LEAST_DECAY), 2.0 * decay, MOST_DECAY)
         add_scaled(gradient, -decay, w)
@@ -149,7 +147,7 @@ def levenberg_marquardt(
         objective = error + decay * dot(w, w)
         trial_error = trial_objective = np.inf
         while mu <= settings.mu_max:
-            if cholesky(gram, order, mu + decay, upper):
+            if cholesky(gram, order, mu + decay, lower, scratch):
                 copy(trial, w)
                 if by_row:
                     for i in range(size):
@@ -157,12 +155,12 @@ def levenberg_marquardt(
                         trial[i] -= pull[i]
                     for k in range(order):
                         x[k] = errors[k] + dot(pull, full_jacobian[k])
-                    solve(upper, order, x)
+                    solve(lower, order, x)
                     for k in range(order):
                         add_scaled(trial, x[k], full_jacobian[k])
                 else:
                     copy(x, gradient)
-                    solve(upper, order, x)
+                    solve(lower, order, x)
                     add_scaled(trial, 1.0, x)
                 for i in range(size):
                     if signs[i] * trial[i] < 0.0:
@@ -206,7 +204,7 @@ def backpropagate(
     rate = settings.learning_rate
     momentum = settings.momentum
     # Whole vectors of units run faster than a remainder loop; the spare units are held at zero.
-    lanes = LANES * -(-hidden // LANES)
+    lanes = padded(hidden, VECTOR)
     first = np.zeros((inputs + 1, lanes))
     first_step = np.zeros((inputs + 1, lanes))
     second = np.zeros(lanes)
