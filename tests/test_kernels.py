@@ -38,10 +38,11 @@ def grnn(folder):
 
 
 def trees(folder):
-    from sylvametry.learners.boosting import boost
+    from sylvametry.learners.extra_trees import random_tree
+    from sylvametry.learners.trees import joined
 
     X, y = simulated(21, 3)
-    return boost(X, y, np.ones(len(y)), None, max_iter=3, min_samples_leaf=2).predict(X)
+    return joined([random_tree(X.T.copy(), y, np.ones(len(y)), 2, 2, np.random.default_rng(0))], 1).predict(X)
 
 
 def heights(folder):

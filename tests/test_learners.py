@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, stats
 from scipy.spatial.distance import cdist
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
 from sylvametry import ClassCoefficientEncoder, GRNNRegressor, StepwiseSelector
-from sylvametry.learners import boosting, linear, smoothing, trees
+from sylvametry.learners import boosting, extra_trees, linear, smoothing, trees
 from sylvametry.validation.blending import SHRINKAGE, blend_weights
 from sylvametry.validation.folds import make_folds
 from sylvametry.validation.intervals import Interval
@@ -174,24 +174,39 @@ def test_regression_table_matches_statsmodels():
     assert linear.correlation_p(X, y) == pytest.approx([stats.pearsonr(x, y).pvalue for x in X.T])
 
 
-@pytest.mark.parametrize("stops_early", [False, True])
-def test_boosted_trees_predict_as_scikit_learn_does(stops_early):
+def test_boosted_trees_predict_as_scikit_learn_does():
     X, y = sample(400)
     X = np.column_stack([X.round(1), np.ones(400)])  # so few values that each has a bin to itself
-    weight, held = np.linspace(0.5, 2, 400), (np.arange(400) % 5 == 0) & stops_early
-    watched = {"X_val": X[held], "y_val": y[held], "sample_weight_val": weight[held]} if stops_early else {}
-    theirs = HistGradientBoostingRegressor(max_iter=60, early_stopping=stops_early)
+    weight, held = np.linspace(0.5, 2, 400), np.arange(400) % 5 == 0
+    watched = {"X_val": X[held], "y_val": y[held], "sample_weight_val": weight[held]}
+    theirs = HistGradientBoostingRegressor(max_iter=60, early_stopping=True)
     with threadpool_limits(1):
         expected = theirs.fit(X[~held], y[~held], weight[~held], **watched).predict(X[~held])
-    ours = boosting.boost(X, y, weight, held if stops_early else None, max_iter=60)
+    ours = boosting.boost(X, y, weight, held, max_iter=60)
     np.testing.assert_allclose(ours.predict(X[~held]), expected)
     assert len(ours.roots) == 1 + theirs.n_iter_
 
 
 def test_boosting_finds_a_step_among_more_values_than_bins():
     X = np.random.default_rng(0).lognormal(size=(3000, 1))
-    fitted = boosting.boost(X, 10.0 * (X[:, 0] > 2), np.ones(3000), None, max_bins=63)
+    fitted = boosting.boost(X, 10.0 * (X[:, 0] > 2), np.ones(3000), np.arange(3000) % 8 == 0, max_bins=63)
     assert fitted.predict(np.array([[0], [1.8], [2.2], [99]])) == pytest.approx([0, 0, 10, 10], abs=0.01)
+
+
+@pytest.mark.parametrize("least_leaf", [1, 8])
+def test_extra_trees_average_to_those_of_scikit_learn(least_leaf):
+    """Two forests of scikit-learn's own differ by as much."""
+    X, y = sample(300)
+    X = np.column_stack([X, X[:, 0] > 0.5, np.ones(300)])
+    weight = np.linspace(0.2, 2, 300)
+    rng = np.random.default_rng(0)
+    grown = [extra_trees.random_tree(X.T.copy(), y, weight, least_leaf, X.shape[1], rng) for _ in range(400)]
+    new = X + 0.05
+    first, second = (
+        ExtraTreesRegressor(400, min_samples_leaf=least_leaf, random_state=seed).fit(X, y, weight).predict(new)
+        for seed in (0, 1)
+    )
+    assert np.std(trees.joined(grown, 1 / 400).predict(new) - first) < 1.4 * np.std(second - first)
 
 
 def test_saved_trees_predict_as_scikit_learn_does():

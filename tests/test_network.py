@@ -9,9 +9,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sylvametry import NetworkRegressor
 from sylvametry.learners import _algebra, _passes, _trainers, starts
-from sylvametry.learners.network import FewRowsWarning
+from sylvametry.learners.network_training import FewRowsWarning
 
-pytestmark = pytest.mark.filterwarnings("ignore::sylvametry.learners.network.FewRowsWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::sylvametry.learners.network_training.FewRowsWarning")
 
 
 def problem(rows, inputs, seed=0, noise=0.05):

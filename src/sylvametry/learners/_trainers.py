@@ -5,7 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from ..jit import kernel
-from ._algebra import TILE, VECTOR, add_gram, add_scaled, aligned, cholesky, clear, copy, dot, inverse_trace, padded, solve, tanh
+from ._algebra import (
+    TILE,
+    VECTOR,
+    add_gram,
+    add_scaled,
+    aligned,
+    cholesky,
+    clear,
+    copy,
+    dot,
+    inverse_trace,
+    padded,
+    solve,
+    tanh,
+)
 from ._passes import Rows, Shape, jacobian, squared_error
 
 STOP_REASONS = ("max_epochs", "goal", "min_grad", "mu_max", "validation", "converged")

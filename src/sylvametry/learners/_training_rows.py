@@ -17,9 +17,8 @@ class TrainingRows:
     groups: np.ndarray  # numbered from 0; with none given, each row is its own
 
     @classmethod
-    def distinct(cls, X: np.ndarray, y: np.ndarray, sample_weight: Any, groups: Any) -> "TrainingRows":
+    def distinct(cls, X: np.ndarray, y: np.ndarray, weight: np.ndarray, groups: Any) -> "TrainingRows":
         """Sort the rows and merge copies, so that neither order nor repetition sways the fit."""
-        weight = _checked_weights(sample_weight, len(y))
         codes = np.zeros(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
         table = np.column_stack([X, y, codes])
         order = np.lexsort(table.T)
@@ -36,17 +35,6 @@ class TrainingRows:
 
     def packed(self, rows: np.ndarray) -> Rows:
         return pack(self.X[rows], self.y[rows], self.weight[rows])
-
-
-def _checked_weights(given: Any, rows: int) -> np.ndarray:
-    from sklearn.utils import check_array
-
-    weight = np.ones(rows) if given is None else check_array(given, ensure_2d=False, dtype=np.float64)
-    if weight.shape != (rows,):
-        raise ValueError(f"sample_weight has shape {weight.shape}, not {(rows,)}.")
-    if (weight < 0).any() or not weight.any():
-        raise ValueError("Sample weights must not be negative, nor all zero.")
-    return weight
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,19 +15,16 @@ _openmp = ThreadpoolController().select(user_api="openmp")
 _fitting = threading.Lock()
 
 
-def boost(X: np.ndarray, y: np.ndarray, weight: np.ndarray, held: np.ndarray | None, **settings: Any) -> TreeSum:
-    """Fit with scikit-learn's `settings`. The `held` rows, if any, only say when to stop."""
-    booster = HistGradientBoostingRegressor(early_stopping=held is not None, **settings)
+def boost(X: np.ndarray, y: np.ndarray, weight: np.ndarray, held: np.ndarray, **settings: Any) -> TreeSum:
+    """Fit with scikit-learn's `settings`. The `held` rows only say when to stop."""
+    booster = HistGradientBoostingRegressor(early_stopping=True, **settings)
     # Its own binning of weighted rows sorts each column once for every bin, which takes longer than the fit.
     edges = [_bin_edges(x, booster.max_bins) for x in X.T]
     bins = np.column_stack([np.searchsorted(own, x) for own, x in zip(edges, X.T, strict=True)])
     with _fitting, _openmp.limit(limits=1):
         monitor().check()
-        if held is None:
-            booster.fit(bins, y, weight)
-        else:
-            watched = {"X_val": bins[held], "y_val": y[held], "sample_weight_val": weight[held]}
-            booster.fit(bins[~held], y[~held], weight[~held], **watched)
+        watched = {"X_val": bins[held], "y_val": y[held], "sample_weight_val": weight[held]}
+        booster.fit(bins[~held], y[~held], weight[~held], **watched)
     # The trees have no public attribute; a test holds these to the booster's own predictions.
     grown = [_as_tree(tree.nodes, edges) for (tree,) in booster._predictors]
     no_split = np.array([-1])

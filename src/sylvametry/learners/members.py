@@ -3,7 +3,6 @@
 Their settings are tuning choices, with no published source. Judge a change by the accuracy benchmarks.
 """
 
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
@@ -19,7 +18,7 @@ from .linear import bayesian_ridge
 from .sample import MOST_ROWS, Sample, standardise
 from .smoothing import KernelMean
 from .splines import fit_splines
-from .trees import Tree, joined
+from .trees import joined
 
 # Under 1, since the pilot sees no interactions: an input that it finds idle keeps 24% of the top scale, not 13%.
 RELEVANCE_POWER = 0.7
@@ -38,11 +37,15 @@ MOST_BAG_ROWS = 8000
 FEWEST_TO_STOP_EARLY = 1500  # rows, of which boosting can spare some to say when to stop
 STOPPING_ONE_IN = 8  # groups
 STOPPING_SHARES = (0.03, 0.3)  # of the rows. Very uneven groups may give too few or too many.
+SHORT_BOOSTING = 150  # trees
+SHORT_RATE = 0.05
+MOST_SHORT_RATE = 0.3  # for a large table whose groups are too uneven to spare any
+ROWS_PER_BOOSTED_LEAF_ROW = 100
+LARGEST_LEAST_LEAF = 40
 BOOSTING_COLUMN_SHARE = 0.7  # With 40%, tables with many idle dummies are less accurate.
 
+EXTRA_COLUMN_SHARE = 0.6
 ROWS_PER_EXTRA_LEAF_ROW = 2000  # An extra tree's leaves grow with the table, which bounds the saved model's size.
-
-_importing = threading.Lock()  # Two threads must not import parts of scikit-learn at once.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,12 +147,11 @@ def rbf(data: Training) -> Form:
 @member(fewest=15, most=30_000, rooted=True)
 def networks(data: Training) -> Form:
     """Bagged, Bayesian-regularised networks with a skip path."""
-    with _importing:
-        from .network import NetworkRegressor
+    from .network_training import NetworkTrainer
 
     wanted_units = USUAL_UNITS + data.rows // ROWS_PER_EXTRA_UNIT
     affordable_units = max(MOST_INPUT_WEIGHTS // data.X.shape[1], 1)
-    bagged = NetworkRegressor(
+    bagged = NetworkTrainer(
         hidden=min(wanted_units, affordable_units, MOST_UNITS),
         trainer="bayesian",
         start="narrow",
@@ -162,7 +164,7 @@ def networks(data: Training) -> Form:
         decay=0.1,
         random_state=data.random_state,
     )
-    network = bagged.fit(data.X * data.stretch, data.y, data.weight, data.groups).network_
+    network = bagged.train(data.X * data.stretch, data.y, data.weight, data.groups).network_
     network.weights = network.weights * data.stretch[:, None]
     network.skip = network.skip * data.stretch
     return network
@@ -170,26 +172,28 @@ def networks(data: Training) -> Form:
 
 @member(fewest=20, most=MOST_ROWS)
 def boosted_trees(data: Training) -> Form:
-    """Where no rows can be spared to stop it, the boosting is kept short and its trees small."""
-    with _importing:
-        from .boosting import boost
-
+    """Where no rows can be spared to stop it, the boosting is kept short, and its trees small and randomised."""
     held = _stopping_rows(data)
     if held is None:
-        size = {"max_iter": 60, "max_leaf_nodes": 8, "max_bins": 63}
-    else:
-        size = {"max_iter": 300, "max_leaf_nodes": 16 if data.rows < 5000 else 31, "max_bins": 255}
+        from .shallow import Booster
+
+        rate = np.clip(SHORT_RATE * np.sqrt(data.rows / FEWEST_TO_STOP_EARLY), SHORT_RATE, MOST_SHORT_RATE)
+        rng = np.random.default_rng(data.sample.seed)
+        return Booster(data.X, data.y, float(rate), data.weight, rng).grow(SHORT_BOOSTING).form()
+    from .boosting import boost
+
     return boost(
         data.X,
         data.y,
         data.weight,
         held,
         learning_rate=0.15 if data.rows > 50_000 else 0.1,
+        max_iter=300,
         n_iter_no_change=15,
-        min_samples_leaf=int(np.clip(data.rows / 12, 4, 15)),
+        max_leaf_nodes=16 if data.rows < 5000 else 31,
+        min_samples_leaf=min(data.rows // ROWS_PER_BOOSTED_LEAF_ROW, LARGEST_LEAST_LEAF),
         max_features=BOOSTING_COLUMN_SHARE,
         random_state=data.random_state,
-        **size,
     )
 
 
@@ -204,24 +208,17 @@ def _stopping_rows(data: Training) -> np.ndarray | None:
 @member(fewest=15, most=15_000)
 def extra_trees(data: Training) -> Form:
     """Extremely randomised trees, grown one by one so that the run can be stopped between them."""
-    with _importing:
-        from sklearn import config_context
-        from sklearn.tree import ExtraTreeRegressor
+    from .extra_trees import random_tree
 
     count = 100 if data.rows < LARGE_ROWS else 40
-    X = np.asfortranarray(data.X, np.float32)
-    learner = ExtraTreeRegressor(
-        min_samples_leaf=3 + data.rows // ROWS_PER_EXTRA_LEAF_ROW,
-        max_features=0.6,
-        random_state=np.random.RandomState(data.random_state),
-    )
+    columns = np.ascontiguousarray(data.X.T)
+    least_leaf = 3 + data.rows // ROWS_PER_EXTRA_LEAF_ROW
+    tried = max(int(EXTRA_COLUMN_SHARE * len(columns)), 1)
+    rng = np.random.default_rng(data.sample.seed)
     grown = []
-    with config_context(skip_parameter_validation=True):
-        for _ in range(count):
-            monitor().check()
-            tree = learner.fit(X, data.y, data.weight, check_input=False).tree_
-            value = np.where(tree.feature < 0, tree.value[:, 0, 0], tree.threshold)
-            grown.append(Tree(feature=tree.feature, value=value, left=tree.children_left, right=tree.children_right))
+    for _ in range(count):
+        monitor().check()
+        grown.append(random_tree(columns, data.y, data.weight, least_leaf, tried, rng))
     return joined(grown, 1 / count)
 
 

@@ -182,8 +182,9 @@ def _with_blend(found: Comparison, names: list[str]) -> Comparison:
     fold_of = found.fold_of
     if found.problem.folds.run == 1:  # The one held-out fold is halved, and each half scores the other's weights.
         fold_of = np.unique(found.groups, return_inverse=True)[1] % 2
+    others = {fold: fold_of != fold for fold in {*folds, *fold_of}}
     weights = {
-        fold: blend_weights(table[fold_of != fold], found.observed[fold_of != fold]) for fold in {*folds, *fold_of}
+        fold: blend_weights(table[rows], found.observed[rows], found.groups[rows]) for fold, rows in others.items()
     }
     fits = {fold: _blend([found.fits[name][fold] for name in names], weights[fold]) for fold in folds}
     by_fold = np.array([weights.get(fold, weights[ALL]) for fold in range(fold_of.max() + 1)])

@@ -65,7 +65,8 @@ class Recipe:
         return replace(self, parameters=self.parameters | parameters)
 
     def train(self, X: np.ndarray, y: np.ndarray, hidden: int, seed: Any, groups: np.ndarray | None = None) -> Any:
-        from ..learners.network import FewRowsWarning, NetworkRegressor
+        from ..learners.network import NetworkRegressor
+        from ..learners.network_training import FewRowsWarning
 
         # Jobs tell the user in their own words. A filter set for one call would race between threads.
         warnings.filterwarnings("ignore", category=FewRowsWarning, module=re.escape(__name__))

@@ -88,7 +88,7 @@ def _network(problem: Problem, recipe: Recipe, search: Search, fold: int) -> For
 
 def _restarts_of_equal_cost(recipe: Recipe, search: Search, training: Training, seed: int) -> int:
     """As many trainings as take the arithmetic of the search and the training that follows it."""
-    from ...learners.network import FITNESS_EPOCHS
+    from ...learners.network_training import FITNESS_EPOCHS
 
     trial = recipe.train(training.X, training.y, recipe.sizes[0], seed, training.groups)
     # A forward pass costs rows × weights; an epoch, that times half the smaller of the two.
