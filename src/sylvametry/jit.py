@@ -21,7 +21,7 @@ _RELATIVE_IMPORT = re.compile(r"^from (?P<dots>\.+)(?P<module>[\w.]*) import (?P
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` on first use, keep it on disk, and run it without the interpreter lock."""
-    options = {"nogil": True, "fastmath": _FAST, "error_model": "numpy"}
+    options = {"nogil": True, "fastmath": _FAST, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         # numba builds the kernels and constants of other files into this one, yet checks only this one's file
         # for changes. It names its cache files after the function, so the name carries a digest of them all.

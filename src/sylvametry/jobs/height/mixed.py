@@ -267,7 +267,7 @@ def _normal_equations(problem: _Problem, sums: np.ndarray, variances: Variances)
         np.searchsorted(cells.visit, np.arange(cells.visits + 1)),
         problem.layout.offset[cells.species],
         problem.layout.width[cells.species],
-        problem.terms,
+        np.ascontiguousarray(problem.terms),
         normal,
         right,
     )
