@@ -75,7 +75,7 @@ def sites(stands):
 def land(tmp_path_factory):
     """A simulated scene, DEM, districts and plots; and the true total."""
     folder = tmp_path_factory.mktemp("land")
-    return folder, landscape.write_landscape(folder, side=540)
+    return folder, landscape.write_landscape(folder, side=540).total_under_clear_sky
 
 
 @pytest.fixture(scope="session")

@@ -20,7 +20,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from sylvametry import fit_height, fit_yield, load
 from sylvametry.demo import forest, landscape
-from sylvametry.demo.run import write_inputs
+from sylvametry.demo.examples import write_example
 
 pytestmark = [
     pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on PATH"),
@@ -170,7 +170,7 @@ def test_examples_run_in_chinese_and_their_commands_repeat_them(visit, task, sai
     assert openpyxl.load_workbook(download(page, "#download_workbook", tmp_path)).sheetnames[0] == "概要"
     assert page.inner_text("#command").startswith("sylvametry demo && ")
     monkeypatch.chdir(tmp_path)
-    write_inputs(task, tmp_path / "demo" / "simulated")  # as `demo` does
+    write_example(task, tmp_path / "demo" / "simulated")  # as `demo` does
     repeat(page, cli)
     with zipfile.ZipFile(download(page, "#download_all", tmp_path)) as archive:
         for path in (tmp_path / "out").glob("*.csv"):

@@ -2,11 +2,12 @@
 
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
 
-from sylvametry.demo.run import EXAMPLES, write_inputs
+from sylvametry.demo.run import write_inputs
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -16,11 +17,16 @@ def examples(page):
     return re.findall(r"```(console|python)\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+@pytest.fixture(scope="module")
+def simulated(tmp_path_factory):
+    write_inputs(folder := tmp_path_factory.mktemp("simulated"))
+    return folder
+
+
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples_run(page, cli, tmp_path, monkeypatch):
+def test_examples_run(page, simulated, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for job in EXAMPLES:
-        write_inputs(job, Path("demo/simulated"))
+    shutil.copytree(simulated, "demo/simulated")
     for language, text in examples(page):
         if language == "python":
             exec(text, {})

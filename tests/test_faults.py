@@ -1,12 +1,14 @@
 """Bad input, interruptions and hostile text: one clear message, and nothing lost."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -185,5 +187,10 @@ def test_hostile_text_stays_text(trees, stands, tmp_path):
 
 def test_demo(process, tmp_path):
     done = process("demo", "--out", tmp_path)
+    commands = re.findall(r"^\$ (.*)", done.stdout.replace(str(tmp_path), "demo"), re.MULTILINE)
+    assert commands == re.findall("^sylvametry .*", (Path(__file__).parents[1] / "README.md").read_text("utf-8"), re.M)
+    totals = re.findall(r"interval: ([\d,]+) to ([\d,]+).*\nThe true total is ([\d,]+)", done.stdout)
+    low, high, true = np.char.replace(totals, ",", "").astype(float).T
+    assert (len(true), *((low < true) & (true < high))) == (2, True, True)
     assert (done.returncode, "simulated" in done.stdout) == (0, True)
     assert len(list(tmp_path.glob("*/report.html"))) == len(JOBS)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from ..demo.run import EXAMPLES
+from ..demo.examples import EXAMPLES
 from ..fieldbook.account import Choice
 from ..jobs.common.model import Model
 from ..jobs.running import traced

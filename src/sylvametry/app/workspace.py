@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..demo.run import EXAMPLES, write_inputs
+from ..demo.examples import EXAMPLES, write_example
 from ..jobs.common.model import Model
 from ..text import DataError, Text, say
 from ..work import Cancelled, Monitor, watched
@@ -132,7 +132,7 @@ class Workspace:
 
     def load_example(self) -> None:
         folder = Folder(self.root)
-        table, _ = write_inputs(self.task, folder.path)
+        table = write_example(self.task, folder.path)
         example = EXAMPLES[self.task]
         files = {
             name: Files(folder, {file: f"{EXAMPLE_FOLDER}/{file}"}, is_example=True)

@@ -1,6 +1,7 @@
 """A simulated Landsat 8 Level-2 download, with its DEM, districts and field plots."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,21 @@ import rasterio
 from scipy.ndimage import gaussian_filter
 
 PRODUCT = "LC08_L2SP_SIMULATED"
-CRS, WEST, NORTH, CELL = "EPSG:32647", 560_000, 3_090_000, 30
+CRS = "EPSG:32647"
+WEST, NORTH = 560_000, 3_090_000
+CELL = 30  # m
+MEAN_ELEVATION = 3200
 # Reflectance of bare ground and of closed forest, in bands 2 to 7.
 BARE, FOREST = (0.07, 0.10, 0.11, 0.24, 0.27, 0.19), (0.015, 0.035, 0.02, 0.30, 0.10, 0.04)
 CLEAR, CLOUD = 21824, 22280
+
+
+@dataclass(frozen=True, kw_only=True)
+class Truth:
+    area_ha: float
+    total: float  # m³
+    total_under_clear_sky: float
+    plots: pd.DataFrame
 
 
 def write_raster(path: Path, values: np.ndarray, nodata: float | None = None) -> None:
@@ -30,8 +42,8 @@ def write_raster(path: Path, values: np.ndarray, nodata: float | None = None) ->
         out.write(values, 1)
 
 
-def write_landscape(folder: Path, side: int = 300, plots: int = 120, seed: int = 0) -> float:
-    """Write scene/, dem.tif, districts.geojson and simulated_volume.csv. Returns the true m³ under clear sky."""
+def write_landscape(folder: Path, side: int = 300, plots: int = 120, seed: int = 0) -> Truth:
+    """Write scene/, dem.tif, districts.geojson and simulated_volume.csv."""
     rng = np.random.default_rng(seed)
 
     def field(smoothness: float) -> np.ndarray:
@@ -39,9 +51,11 @@ def write_landscape(folder: Path, side: int = 300, plots: int = 120, seed: int =
         return values / values.std()
 
     relief = field(18)
+    elevation = (MEAN_ELEVATION + 250 * relief).astype(np.int16)
     expected = 330 / (1 + np.exp(-1.1 * field(5) + 0.5 * relief))
     volume = expected * np.exp(0.15 * field(0.5))
-    cover, clear = 1 - np.exp(-expected / 130), field(10) < 1.9
+    cover = 1 - np.exp(-expected / 130)
+    clear = field(10) < 1.9
     (folder / "scene").mkdir(parents=True, exist_ok=True)
     lines = [
         "GROUP = LANDSAT_METADATA_FILE",
@@ -59,7 +73,7 @@ def write_landscape(folder: Path, side: int = 300, plots: int = 120, seed: int =
         lines += [f"REFLECTANCE_MULT_BAND_{band} = 2.75e-05", f"REFLECTANCE_ADD_BAND_{band} = -0.2"]
     write_raster(folder / "scene" / f"{PRODUCT}_QA_PIXEL.TIF", np.where(clear, CLEAR, CLOUD).astype(np.uint16))
     (folder / "scene" / f"{PRODUCT}_MTL.txt").write_text("\n".join([*lines, "END_GROUP = LANDSAT_METADATA_FILE\n"]))
-    write_raster(folder / "dem.tif", (3200 + 250 * relief).astype(np.int16), -32768)
+    write_raster(folder / "dem.tif", elevation, -32768)
 
     south, half = NORTH - side * CELL, side * CELL // 2
     rings = {
@@ -82,7 +96,12 @@ def write_landscape(folder: Path, side: int = 300, plots: int = 120, seed: int =
     (folder / "districts.geojson").write_text(json.dumps(districts))
     row, column = rng.integers(side, size=(2, plots))
     table = {"plot": np.arange(plots) + 1, "x": WEST + (column + 0.5) * CELL, "y": NORTH - (row + 0.5) * CELL}
-    pd.DataFrame(table | {"volume_m3_ha": volume[row, column].astype(float).round(1)}).to_csv(
-        folder / "simulated_volume.csv", index=False
+    measured = pd.DataFrame(table | {"volume_m3_ha": volume[row, column].astype(float).round(1)})
+    measured.to_csv(folder / "simulated_volume.csv", index=False)
+    pixel_ha = CELL**2 / 10_000
+    return Truth(
+        area_ha=side**2 * pixel_ha,
+        total=float(volume.sum(dtype=float) * pixel_ha),
+        total_under_clear_sky=float(volume[clear].sum(dtype=float) * pixel_ha),
+        plots=measured.assign(elevation_m=elevation[row, column]),
     )
-    return float(volume[clear].sum(dtype=float) * CELL**2 / 1e4)
