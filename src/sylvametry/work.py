@@ -126,7 +126,8 @@ def stream(function: Callable[[Item], Done], tasks: list[Item], label: str = "",
         yield from map(run, tasks)
         return
     threads = thread_count() if ahead else min(thread_count(), MOST_STREAMS)
-    pool, interrupted = ThreadPoolExecutor(threads), False
+    pool = ThreadPoolExecutor(threads)
+    interrupted = False
     waiting = (pool.submit(copy_context().run, run_nested, item) for item in tasks)
     try:
         running = deque(islice(waiting, ahead or threads + 2))

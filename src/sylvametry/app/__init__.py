@@ -12,7 +12,7 @@ from ..jobs.registry import JOBS
 from ..text import DataError, missing_extra, say
 
 LOOPBACK = "127.0.0.1"
-WARMED = ("learners.network", "learners.boosting", "report.figure")
+WARMED = ("learners.network_training", "learners.boosting", "report.figure")
 
 
 def serve(port: int = 0, browser: bool = True) -> None:

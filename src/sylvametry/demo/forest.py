@@ -16,7 +16,8 @@ def trees(plots: int = 60, per_plot: int = 40, measured: int = 5, seed: int = 0)
     """A tree list with `measured` heights on each plot. The true curve is Näslund's, shifted by plot."""
     rng = np.random.default_rng(seed)
     plot = np.repeat(np.arange(plots), per_plot)
-    age, quality = rng.integers(10, 60, plots), rng.normal(0, 0.12, plots)
+    age = rng.integers(10, 60, plots)
+    quality = rng.normal(0, 0.12, plots)
     size = 3.2 * age**0.5 * np.exp(quality + rng.normal(0, 0.1, plots))
     dbh = np.maximum(size[plot] * rng.weibull(3.4, len(plot)) * 1.1, 2).round(1)
     kind = rng.choice(len(SPECIES), len(plot), p=[0.5, 0.3, 0.19, 0.01])
@@ -45,9 +46,12 @@ def dominant_height(age: np.ndarray, index: np.ndarray, base_age: float = 30) ->
 def stands(plots: int = 200, seed: int = 0, visits: int = 1) -> pd.DataFrame:
     """Plots with site factors, dominant height and volume. The true index is at age 30."""
     rng = np.random.default_rng(seed)
-    elevation, slope = rng.uniform(50, 1400, plots).round(), rng.uniform(0, 40, plots).round()
-    aspect, position = rng.integers(1, 9, plots), rng.integers(1, 6, plots)
-    soil, humus = rng.uniform(40, 120, plots).round(), rng.uniform(0, 25, plots).round()
+    elevation = rng.uniform(50, 1400, plots).round()
+    slope = rng.uniform(0, 40, plots).round()
+    aspect = rng.integers(1, 9, plots)
+    position = rng.integers(1, 6, plots)
+    soil = rng.uniform(40, 120, plots).round()
+    humus = rng.uniform(0, 25, plots).round()
     site = 0.14 - ((elevation - 450) / 1700) ** 2 + 0.3 * np.log(soil / 80) + 0.03 * (position - 3) - 0.003 * slope
     site += 0.07 * np.cos(np.radians(45 * (aspect - 1))) * slope / 20
     index = 15 * np.exp(site + rng.normal(0, 0.07, plots))

@@ -15,8 +15,11 @@ WEST, NORTH = 560_000, 3_090_000
 CELL = 30  # m
 MEAN_ELEVATION = 3200
 # Reflectance of bare ground and of closed forest, in bands 2 to 7.
-BARE, FOREST = (0.07, 0.10, 0.11, 0.24, 0.27, 0.19), (0.015, 0.035, 0.02, 0.30, 0.10, 0.04)
-CLEAR, CLOUD = 21824, 22280
+BARE = (0.07, 0.10, 0.11, 0.24, 0.27, 0.19)
+FOREST = (0.015, 0.035, 0.02, 0.30, 0.10, 0.04)
+# Landsat's codes in QA_PIXEL.
+CLEAR = 21824
+CLOUD = 22280
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +78,8 @@ def write_landscape(folder: Path, side: int = 300, plots: int = 120, seed: int =
     (folder / "scene" / f"{PRODUCT}_MTL.txt").write_text("\n".join([*lines, "END_GROUP = LANDSAT_METADATA_FILE\n"]))
     write_raster(folder / "dem.tif", elevation, -32768)
 
-    south, half = NORTH - side * CELL, side * CELL // 2
+    south = NORTH - side * CELL
+    half = side * CELL // 2
     rings = {
         name: [[x, south], [x + half, south], [x + half, NORTH], [x, NORTH], [x, south]]
         for name, x in (("West", WEST), ("East", WEST + half))

@@ -44,11 +44,10 @@ PROPERTIES = {
 def samples(trees: int = 20, seed: int = 0) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
     counts = rng.integers(5, 11, trees)
-    tree, position = (
-        np.repeat(np.arange(trees), counts),
-        np.concatenate([np.arange(count) + 1 for count in counts]),
-    )
-    maturity, character = 1.2 - 3.5 * np.exp(-(position - 1) / 2.2), rng.normal(size=trees)[tree]
+    tree = np.repeat(np.arange(trees), counts)
+    position = np.concatenate([np.arange(count) + 1 for count in counts])
+    maturity = 1.2 - 3.5 * np.exp(-(position - 1) / 2.2)
+    character = rng.normal(size=trees)[tree]
     scores = {
         name: a * maturity + b * character + rng.normal(0, 0.55, len(tree)) for name, (_, _, a, b) in ANATOMY.items()
     }
