@@ -11,9 +11,10 @@ from sylvametry import DataError, fit_height, fit_site
 from sylvametry.demo import forest
 from sylvametry.jobs.common.gada import GADA
 from sylvametry.jobs.common.guides import GUIDES
+from sylvametry.jobs.common.settings import GADA_FORMS
 from sylvametry.jobs.site.base_age import parse_composition
 from sylvametry.jobs.site.published import PRINTED
-from sylvametry.jobs.site.settings import GADA_FORMS, GUIDE_CURVES, PUBLISHED
+from sylvametry.jobs.site.settings import GUIDE_CURVES, PUBLISHED
 from sylvametry.mensuration.site_networks import guangdong_height
 
 

@@ -72,11 +72,9 @@ def around(mapped: Mapped, others: list[Section], plots: np.ndarray | None = Non
 
 def _tables(totals: Totals, is_named: bool) -> list[Listing]:
     """The estimates, if there are any, and then the map's own figures."""
+    zones = [say("(no zone)") if name == "(no zone)" else name for name in totals.table.zone[1:]]
     table = totals.table.assign(
-        zone=pd.Series(
-            [say("All"), *(say("(no zone)") if name == "(no zone)" else name for name in totals.table.zone[1:])],
-            dtype=object,
-        ),
+        zone=pd.Series([say("All"), *zones], dtype=object),
         estimator=pd.Series([ESTIMATORS[name] for name in totals.table.estimator], dtype=object),
     )
     headings = {

@@ -18,8 +18,9 @@ from .page import Heading
 KEPT_DECIMALS = 2  # beyond those shown, so that a column still adds up
 MOST_CELLS = 100_000  # in one table. That many take a second to write, and nobody reads more.
 COLUMN_WIDTHS = (11, 40)  # letters: the least and the most
+MOST_LABEL_DIGITS = 11  # A longer label is written as text, as Excel would give it an exponent.
 ROWS_MEASURED = 50  # for a column's width
-TEXT_WIDTH = 130
+TEXT_WIDTH = 130  # letters, on a sheet of sentences alone
 
 
 def write_workbook(path: Path, heading: Heading, sheets: Iterable[Section], language: str) -> None:
@@ -96,8 +97,10 @@ class _Writer:
             if not text:
                 continue
             if column.style is None:
-                is_number = type(value) in (int, float) and len(text) <= COLUMN_WIDTHS[0]
-                (page.write_number if is_number else page.write_string)(down, across, value if is_number else text)
+                if type(value) in (int, float) and len(text) <= MOST_LABEL_DIGITS:
+                    page.write_number(down, across, value)
+                else:
+                    page.write_string(down, across, text)
             elif "e" in text:
                 page.write_number(down, across, float(text))
             else:

@@ -50,7 +50,7 @@ class OtherJob(DataError):
 
 
 class NoModel(DataError):
-    """An archive that holds none."""
+    """A file of another kind, or an archive without exactly one model."""
 
 
 def _model_bytes(file: Path) -> bytes:

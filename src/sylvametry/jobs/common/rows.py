@@ -42,17 +42,21 @@ class Rows:
         return Section(title or say("Your rows, with predictions"), [rows])
 
     def listing(self, only_used: bool = False) -> Listing:
-        """For people: the user's own columns as they are, and the added ones rounded and headed in words."""
+        """For people: the user's own columns as they are, and the added ones rounded and headed in words.
+
+        With `only_used`, the added ones follow the user's first, and those that the job did not read are left out.
+        """
         rows = self.for_sheet()
         own = list(rows.columns[: -len(self.added) - 1])
         added = list(rows.columns[len(own) :])
         for name in set(SOURCE_COLUMNS) & set(added):
             rows[name] = pd.Series([SOURCES.get(cell, cell) for cell in rows[name]], rows.index, object)
-        used = {name for choice in self.book.account.choices for name in choice.columns}
-        shown = (
-            rows[[own[0], *added[:-1], *(name for name in own[1:] if name in used), added[-1]]] if only_used else rows
-        )
-        return Listing(shown, labels=own, as_typed=own, alike=with_their_limits(added))
+        if only_used:
+            used = {name for choice in self.book.account.choices for name in choice.columns}
+            first, *others = own
+            *results, note = added
+            rows = rows[[first, *results, *(name for name in others if name in used), note]]
+        return Listing(rows, labels=own, as_typed=own, alike=with_their_limits(added))
 
 
 def with_interval(target: str, value: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from ...settings.fitting import Fit
 from ...settings.tables import Grouping, TreeReading
 from ...text import DataError, say
 
+GADA_FORMS = ("gada-richards", "gada-hossfeld")  # those of `gada.py`, which loads too much for `--help`
 CHAVE = "chave-2014"
 VOLUME_EXPANSION = "volume-expansion"
 BUILT_IN = {

@@ -18,7 +18,7 @@ QUARTILE = 0.674  # of the normal distribution
 # A change is a slip if it is off by this factor, and so many standard deviations, from those at about that age.
 SLIP_FACTOR = 2.0
 SLIP_DEVIATIONS = 6
-PAIRS_PER_CLASS = 20
+PAIRS_PER_CLASS = 20  # of age, enough for a median and the scatter about it
 MOST_CLASSES = 20
 LIFT = 0.2  # of the median, added before ratios are taken, as those of numbers near zero run wild
 
@@ -60,7 +60,10 @@ def slips(state: np.ndarray, steps: VisitPairs, clocks: np.ndarray, is_aged: boo
     count = int(np.clip(len(steps) // PAIRS_PER_CLASS, 1, MOST_CLASSES)) if is_aged else 1
     classes = np.argsort(np.argsort(clocks[steps.earlier], kind="stable")) * count // max(len(steps), 1)
     is_far = np.zeros(len(steps), bool)
-    for values in [each for each in state.T if np.isfinite(each).any() and np.nanmin(each) >= 0 < np.nanmedian(each)]:
+    for values in state.T:
+        has_logarithm = np.isfinite(values).any() and np.nanmin(values) >= 0 and np.nanmedian(values) > 0
+        if not has_logarithm:
+            continue
         logs = np.log(values + LIFT * np.nanmedian(values))
         change = logs[steps.later] - logs[steps.earlier]
         departure = np.abs(change - median_by(classes, change / span, count)[classes] * span)

@@ -40,7 +40,7 @@ class PlotPaths:
             is_cut |= breaks.marked_harvests(book, harvest, steps)
         visits = Starts(time=ages, state=yields[:, None], site=np.empty((len(ages), 0)))
         steps = steps[~is_cut]
-        steps = steps[~breaks.slips(visits.state, steps, clock(ages, True), True)]
+        steps = steps[~breaks.slips(visits.state, steps, clock(ages, is_aged=True), is_aged=True)]
         if len(steps) < FEWEST_STEPS or yields[steps.later].sum() <= yields[steps.earlier].sum():
             return None
         is_next = np.ones(len(steps), bool)

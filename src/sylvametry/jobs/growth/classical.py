@@ -72,9 +72,8 @@ class GadaCurves(Projector, tag="GadaCurves"):
         """To those of the targets that grow."""
         parameters = np.full((pairs.earlier.state.shape[1], len(GADA_PARAMETERS)), np.nan)
         for column in range(targets):
-            own = pairs[(pairs.earlier.state[:, column] > 0) & (pairs.later.state[:, column] > 0)].at_most(
-                MOST_GADA_PAIRS
-            )
+            is_positive = (pairs.earlier.state[:, column] > 0) & (pairs.later.state[:, column] > 0)
+            own = pairs[is_positive].at_most(MOST_GADA_PAIRS)
             before = own.earlier.state[:, column]
             after = own.later.state[:, column]
             if len(own) > len(GADA_PARAMETERS) and after.sum() > before.sum():

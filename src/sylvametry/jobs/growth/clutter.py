@@ -60,20 +60,19 @@ class Clutter(Projector, tag="Clutter"):
 
         of_volume = least_squares(np.column_stack([1 / visits.time, site(visits), basal_area]), volume)
         kept = pairs.earlier.time / pairs.later.time
-        gained = np.log(pairs.later.state[:, columns.basal_area]) - kept * np.log(
-            pairs.earlier.state[:, columns.basal_area]
-        )
+        before = pairs.earlier.state[:, columns.basal_area]
+        after = pairs.later.state[:, columns.basal_area]
+        gained = np.log(after) - kept * np.log(before)
         design = np.column_stack([1 - kept, (1 - kept) * site(pairs.earlier)])
         inverse = np.linalg.pinv(design)
         of_area = inverse @ gained
         variance = np.sum((gained - design @ of_area) ** 2) / (len(gained) - len(of_area))
+        area_errors = np.sqrt(variance * np.sum(inverse**2, axis=1))
         return cls(
             columns=list(columns),
             base_age=base_age,
             coefficients=np.concatenate([guide.coefficients, of_area, of_volume.coefficients]),
-            standard_errors=np.concatenate(
-                [guide.errors, np.sqrt(variance * np.sum(inverse**2, axis=1)), of_volume.errors]
-            ),
+            standard_errors=np.concatenate([guide.errors, area_errors, of_volume.errors]),
         )
 
     def paths(self, starts: Starts, times: np.ndarray) -> np.ndarray:

@@ -13,13 +13,14 @@ from ...modelling.problem import Problem, folds_for
 from ...text import DataError, say
 from ...validation.folds import ALL, Folds, cross_fit
 from ...work import parallel_map
+from ..common.settings import GADA_FORMS
 from .classical import GadaCurves, Increments
 from .clutter import Clutter
 from .curves import Curves, fit_curve
 from .dynamics import Learning
 from .projection import Projection, kept_sound, sizes_and_spans
 from .remeasured import Remeasured
-from .settings import CLUTTER, CORRECTIONS, CURVES, GADA_FORMS, LINEAR_INCREMENT, MEAN_INCREMENT, GrowthSettings
+from .settings import CLUTTER, CORRECTIONS, CURVES, LINEAR_INCREMENT, MEAN_INCREMENT, GrowthSettings
 from .spread import Spread
 from .starts import Pairs, Projector, Starts
 
@@ -48,7 +49,7 @@ class Contest:
         comparisons = []
         scored = []
         for column in range(data.targets):
-            rows = np.flatnonzero(np.isfinite(data.pairs.earlier.state[:, column] + data.pairs.later.state[:, column]))
+            rows = np.flatnonzero(data.pairs.have_both(column))
             problem = _problem(data, column, rows, folds.of(rows), settings.seed)
             of_target = {
                 name: partial(_of_target, projected, fits.dropped, name, problem, column) for name in candidates
@@ -90,10 +91,13 @@ def _candidates(data: Remeasured, folds: Folds, settings: GrowthSettings) -> dic
     def training(fold: int) -> Pairs:
         return data.pairs[folds.training(fold)]
 
-    def prepare(fold: int) -> tuple[Curves, Learning]:
+    def prepare(fold: int) -> Learning:
         pairs = training(fold)
         curves = Curves([fit_curve(pairs, j, data.is_aged, rises) for j, rises in enumerate(data.is_rising)])
-        return curves, Learning.of(pairs, curves, [each.code for each in data.site_inputs], settings.seed)
+        return Learning.of(pairs, curves, [each.code for each in data.site_inputs], settings.seed)
+
+    def corrected(name: str, fold: int) -> Projector:
+        return learning[fold].fit(name)
 
     def gada(name: str, fold: int) -> Projector:
         if not data.is_aged:
@@ -103,14 +107,15 @@ def _candidates(data: Remeasured, folds: Folds, settings: GrowthSettings) -> dic
     def clutter(fold: int) -> Projector:
         if data.clutter_columns is None or not data.is_aged:
             raise NotEstimable(say("needs ages, dominant heights, basal areas and volumes"))
-        rows = np.union1d(*data.rows_of(folds.training(fold)))
+        places = data.places[folds.training(fold)]
+        rows = np.union1d(places.earlier, places.later)
         return Clutter.fit(data.visits[rows], training(fold), data.clutter_columns, settings.base_age or data.base_age)
 
     every = [ALL, *range(folds.run)]
-    prepared = dict(zip(every, parallel_map(prepare, every), strict=True))
+    learning = dict(zip(every, parallel_map(prepare, every), strict=True))
     return {
-        **{name: partial(lambda name, fold: prepared[fold][1].fit(name), name) for name in CORRECTIONS},
-        CURVES: lambda fold: prepared[fold][0],
+        **{name: partial(corrected, name) for name in CORRECTIONS},
+        CURVES: lambda fold: learning[fold].curves,
         CLUTTER: clutter,
         **{name: partial(gada, name) for name in GADA_FORMS},
         MEAN_INCREMENT: lambda fold: Increments.mean(training(fold), data.is_aged),
@@ -124,7 +129,7 @@ def _problem(data: Remeasured, column: int, rows: np.ndarray, folds: Folds, seed
     times = [Input("age" if data.is_aged else "year", "number"), Input("years", "number")]
     return Problem(
         target=data.state_inputs[column].name,
-        rows=data.rows_of(rows)[1],
+        rows=data.places.later[rows],
         X=np.column_stack([pairs.earlier.time, pairs.years, pairs.earlier.state, pairs.earlier.site]),
         y=pairs.later.state[:, column],
         inputs=[*times, *data.state_inputs, *data.site_inputs],
@@ -138,7 +143,7 @@ class _Projected:
     """One fold's projector on the rows of a problem. It projects all targets at once, so it keeps its answers."""
 
     projector: Projector
-    curves: Curves | Projector
+    curves: Projector  # the same fold's `Curves`
     answers: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     def of(self, X: np.ndarray) -> np.ndarray:
@@ -146,9 +151,8 @@ class _Projected:
         if (key := X.tobytes()) not in self.answers:
             time, years, state, site = np.split(X, [1, 2, 2 + len(self.curves.curves)], axis=1)
             starts = Starts(time=time[:, 0], state=state, site=site)
-            self.answers[key] = kept_sound(
-                self.projector.paths(starts, time + years), self.curves, starts, time + years
-            )
+            to = time + years
+            self.answers[key] = kept_sound(self.projector.paths(starts, to), self.curves, starts, to)
         return self.answers[key][:, 0]
 
 
@@ -181,7 +185,8 @@ def _of_target(
 def _method_for(method: str, classical: Mapping[str, Callable[[int], Form]]) -> str:
     """A published form that has no equation for a target leaves it to the curves."""
     try:
-        classical.get(method, lambda fold: None)(0)
+        if method in classical:
+            classical[method](0)
     except NotEstimable:
         return CURVES
     return method

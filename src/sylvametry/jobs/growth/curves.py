@@ -4,7 +4,7 @@ With the power 1 every plot gains the same amount, and with 0 (the logarithm) th
 difference form (Bailey and Clutter 1974), two steps along it agree with one.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,7 +18,7 @@ NODES = 64  # at which the path is kept
 PAIRS_PER_TERM = 15  # of the polynomial in the clock that gives the path's slope,
 MOST_TERMS = 3  # up to so many
 ROUNDS = 4  # of Gauss-Newton
-MOST_PAIRS = 10_000
+MOST_PAIRS = 10_000  # More do not move so few terms.
 FEWEST_PAIRS = 3
 TINY = 1e-6  # of the usual value, in place of zero under a logarithm
 SIGNED_ROOM = 10  # times its range, that a quantity with values below zero may fall further
@@ -74,7 +74,7 @@ class Curve(Saved, tag="GrowthCurve"):
 
 def fit_curve(pairs: Pairs, column: int, is_aged: bool, is_rising: bool) -> Curve:
     """By least squares on the later values, with the power that fits them best."""
-    own = pairs.with_both(column).at_most(MOST_PAIRS)
+    own = pairs[pairs.have_both(column)].at_most(MOST_PAIRS)
     if len(own) < FEWEST_PAIRS:
         raise NotEstimable(say("needs more remeasured plots"))
     before = own.earlier.state[:, column]
@@ -89,17 +89,26 @@ def fit_curve(pairs: Pairs, column: int, is_aged: bool, is_rising: bool) -> Curv
         return ((clocks - nodes.mean()) / np.ptp(nodes))[:, None] ** np.arange(1, terms + 1)
 
     def fitted(power: float) -> Curve:
-        shape = {"power": power, "origin": float(origin), "usual": float(values.mean() - origin) or 1.0}
-        flat = Curve(**shape, is_rising=is_rising, is_aged=is_aged, nodes=nodes, levels=np.zeros(NODES))
+        flat = Curve(
+            power=power,
+            origin=float(origin),
+            usual=float(values.mean() - origin) or 1.0,
+            is_rising=is_rising,
+            is_aged=is_aged,
+            nodes=nodes,
+            levels=np.zeros(NODES),
+        )
         levels = basis(nodes) @ _coefficients(flat, basis(end) - basis(start), before, after)
         if is_rising:
             levels = np.append(0, np.cumsum(np.maximum(np.diff(levels), 0)))
-        return Curve(**shape, is_rising=is_rising, is_aged=is_aged, nodes=nodes, levels=levels)
+        return replace(flat, levels=levels)
 
     def misfit(curve: Curve) -> float:
         return float(np.sum((curve.carry(before, own.earlier.time, own.later.time) - after) ** 2))
 
-    powers = POWERS[-1:] if origin else POWERS if values.min() > 0 else POWERS[1:]
+    if origin:  # A quantity that can be negative gains amounts, and not shares.
+        return fitted(1.0)
+    powers = POWERS if values.min() > 0 else POWERS[1:]  # Zero has no logarithm.
     return min(map(fitted, reversed(powers)), key=misfit)
 
 

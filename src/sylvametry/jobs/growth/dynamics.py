@@ -132,9 +132,8 @@ class Learning:
 
         halfway = levels + curves.along(middle) - curves.along(start)
         first = features(halfway)
-        halfway += (
-            np.column_stack([MEMBERS["regression"](each).predict(first) for each in samples(first)]) * span[:, None] / 2
-        )
+        first_rates = np.column_stack([MEMBERS["regression"](each).predict(first) for each in samples(first)])
+        halfway += first_rates * span[:, None] / 2
         longest = clock(pairs.later.time, curves.is_aged) - clock(pairs.earlier.time, curves.is_aged)
         return cls(
             curves=curves,

@@ -66,10 +66,9 @@ def fit(book: Fieldbook, settings: GrowthSettings) -> GrowthResult:
 def _assessment(contest: Contest, model: GrowthModel) -> Assessment:
     """Its held-out rows also say where each projection started, how far it went, and its interval."""
     data = contest.data
-    held_out = data.subjects.held_out
-    key = (
-        held_out if held_out.groups_among(data.places.earlier) == contest.folds.groups.max() + 1 else data.subjects.key
-    )
+    larger = data.subjects.held_out
+    larger_were_held_out = larger.groups_among(data.places.earlier) == contest.folds.groups.max() + 1
+    key = larger if larger_were_held_out else data.subjects.key
     assessment = assess(contest.comparisons, FoldPlan.of(contest.folds, key.columns))
     parts = []
     for column, (found, places) in enumerate(zip(contest.comparisons, contest.scored, strict=True)):
@@ -89,8 +88,9 @@ def _assessment(contest: Contest, model: GrowthModel) -> Assessment:
 
 
 def _errors_by_horizon(held_out: pd.DataFrame) -> pd.DataFrame:
-    years = held_out.years.round()
-    horizons = years if years.nunique() <= MOST_HORIZONS else pd.qcut(years, MOST_HORIZONS, False, duplicates="drop")
+    horizons = held_out.years.round()
+    if horizons.nunique() > MOST_HORIZONS:
+        horizons = pd.qcut(horizons, MOST_HORIZONS, labels=False, duplicates="drop")
     error = held_out.predicted - held_out.observed
     rows = held_out.assign(
         error=error,

@@ -13,7 +13,7 @@ from ...fieldbook.keys import Key, repeated
 from ...modelling.inputs import Input, name_stand_ins
 from ...saved import require
 from ...tables.words import key
-from ...text import DataError, Setting, listed, say
+from ...text import DataError, Setting, Text, listed, say
 from ..common.model import Model
 from ..common.rows import Rows, with_interval
 from ..common.settings import Predict, Projecting
@@ -170,6 +170,7 @@ class GrowthModel(Model, tag="GrowthModel"):
     def _projected(self, book: Fieldbook, visits: Starts, times: np.ndarray, sources: np.ndarray) -> Rows:
         """`sources` gives, for each row and target, the row that it is projected from; or -1."""
         rows, targets = np.nonzero(sources >= 0)
+        # Targets that start from the same row are projected together, once.
         journey, distinct = pd.factorize(rows * len(book) + sources[rows, targets])
         ends, begins = np.divmod(distinct, len(book))
         starts = visits[begins]
@@ -177,13 +178,11 @@ class GrowthModel(Model, tag="GrowthModel"):
         found = np.full((len(paths), *sources.shape), np.nan)
         found[:, rows, targets] = np.array(paths)[:, journey, 0, targets]
 
-        def note(which: np.ndarray, text: Any) -> None:
+        def note(which: np.ndarray, text: Text) -> None:
             book.account.note(np.isin(np.arange(len(book)), ends[which]), text)
 
-        note(
-            self.projection.is_beyond(starts, times[ends, None])[:, 0],
-            say("beyond the ages or the horizons that were seen"),
-        )
+        is_beyond = self.projection.is_beyond(starts, times[ends, None])[:, 0]
+        note(is_beyond, say("beyond the ages or the horizons that were seen"))
         for each, values in zip((*self.state, *self.site), np.hstack([starts.state, starts.site]).T, strict=True):
             if each.kind == "number":
                 note(each.outside(values), say("{name} is outside the training range", name=each.name))
@@ -195,7 +194,7 @@ class GrowthModel(Model, tag="GrowthModel"):
 
 def latest_visits(plots: np.ndarray, visits: Starts, targets: int) -> np.ndarray:
     """Each plot's last row with a measured target. Of two at one time it is the smaller, as after a thinning."""
-    rows = np.flatnonzero(np.isfinite(visits.state[:, :targets]).any(axis=1) & np.isfinite(visits.time))
+    rows = visits.measured(targets)
     rows = rows[np.lexsort((-np.nansum(visits.state[rows], axis=1), visits.time[rows], plots[rows]))]
     return np.sort(rows[np.append(np.diff(plots[rows]) != 0, True)[: len(rows)]])
 

@@ -11,7 +11,6 @@ from ...text import say
 from ..common.guides import AGE_STEPS
 from .model import GrowthModel, latest_visits
 from .remeasured import Remeasured
-from .starts import Starts
 
 MOST_POINTS = 20  # projected for each plot,
 MOST_ROWS = 100_000  # and for all together, though each keeps its goal
@@ -35,16 +34,14 @@ def trace(model: GrowthModel, data: Remeasured, goals: np.ndarray) -> Traced:
     lead = _lead(model, data)
     searched = np.empty((len(latest), 0))
     if lead is not None and model.age:
-        searched = np.geomspace(
-            starts.time, np.maximum(SEARCH_REACH * model.age.high, 2 * starts.time), SEARCHED_AGES
-        ).T
+        oldest = SEARCH_REACH * np.maximum(model.age.high, starts.time)
+        searched = np.geomspace(starts.time, oldest, SEARCHED_AGES).T
     values = model.projection.values(starts, np.hstack([times, searched]))
-    paths = _path_table(model, data, latest, times, values[:, : times.shape[1]])
+    at_times, at_searched = np.split(values, [times.shape[1]], axis=1)
+    paths = _path_table(model, data, latest, times, at_times)
     if lead is None or model.age is None:
         return Traced(paths=paths, culmination=None)
-    return Traced(
-        paths=paths, culmination=_culmination(model, data, latest, lead, searched, values[:, times.shape[1] :, lead])
-    )
+    return Traced(paths=paths, culmination=_culmination(model, data, latest, lead, searched, at_searched[..., lead]))
 
 
 def _lead(model: GrowthModel, data: Remeasured) -> int | None:
@@ -73,9 +70,7 @@ def _path_table(
     starts = data.visits[latest]
     projected = model.projection.with_bounds(values, starts, times)
     is_new = times > np.column_stack([starts.time, times[:, :-1]])
-    measured = np.flatnonzero(
-        np.isfinite(data.visits.state[:, : data.targets]).any(axis=1) & np.isfinite(data.visits.time)
-    )
+    measured = data.visits.measured(data.targets)
     rows = np.append(measured, latest[np.nonzero(is_new)[0]])
     time = np.append(data.visits.time[measured], times[is_new])
     is_projected = np.arange(len(rows)) >= len(measured)
@@ -98,9 +93,8 @@ def _path_table(
         }
         table[each.name] = np.where(is_projected[order], rounded(value, DIGITS), value)
         table |= {f"{each.name}_{part}": rounded(figures, DIGITS) for part, figures in own.items()}
-    table["extrapolated"] = np.append(np.zeros(len(measured), bool), model.projection.is_beyond(starts, times)[is_new])[
-        order
-    ]
+    is_beyond = model.projection.is_beyond(starts, times)[is_new]
+    table["extrapolated"] = np.append(np.zeros(len(measured), bool), is_beyond)[order]
     return pd.DataFrame(table)
 
 
@@ -108,7 +102,7 @@ def _culmination(
     model: GrowthModel, data: Remeasured, latest: np.ndarray, lead: int, ages: np.ndarray, values: np.ndarray
 ) -> pd.DataFrame:
     """The current increment crosses the mean one where that peaks: ahead of the latest visit, or at an earlier one."""
-    starts: Starts = data.visits[latest]
+    starts = data.visits[latest]
     increments = np.nan_to_num(values / ages)
     top = increments.argmax(axis=1)
     each = np.arange(len(latest))
@@ -120,8 +114,9 @@ def _culmination(
     peak = increments[each, top]
 
     visits = pd.DataFrame({"age": data.visits.time, "increment": data.visits.state[:, lead] / data.visits.time})
-    by_plot = visits.dropna().groupby(data.subjects.key.codes_or_own[visits.dropna().index])
-    own = data.subjects.key.codes_or_own[latest]
+    plots = data.subjects.key.codes_or_own
+    by_plot = visits.dropna().groupby(plots[visits.dropna().index])
+    own = plots[latest]
     best = by_plot.increment.idxmax().reindex(own, fill_value=-1).to_numpy()
     first_age = by_plot.age.min().reindex(own).to_numpy()
     is_past = per_row(visits.increment.to_numpy(), best, -np.inf) >= peak
@@ -129,9 +124,7 @@ def _culmination(
     peak = np.where(is_past, per_row(visits.increment.to_numpy(), best, np.nan), peak)
     notes = {
         say("not measured at the latest visit"): np.isnan(values[:, 0]),
-        say("it was cut, and its increment lacks what was removed"): np.isin(
-            own, data.subjects.key.codes_or_own[data.follows_loss]
-        ),
+        say("it was cut, and its increment lacks what was removed"): np.isin(own, plots[data.follows_loss]),
         say("already falling at the first visit"): is_past & (age == first_age),
         say("still rising at twice the oldest age"): ~is_past & (top == ages.shape[1] - 1),
     }

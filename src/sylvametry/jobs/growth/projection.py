@@ -61,7 +61,8 @@ class Projection(Saved, tag="Projection"):
                 found = np.where(np.isnan(found), self.curves.paths(starts, times), found)
             total += weights * kept_sound(found, self.curves, starts, times)[..., :targets]
         measured = starts.state[:, None, :targets]
-        return np.where((times == starts.time[:, None])[..., None], measured, total + 0 * measured)
+        total = np.where(np.isnan(measured), np.nan, total)
+        return np.where((times == starts.time[:, None])[..., None], measured, total)
 
     def with_bounds(self, values: np.ndarray, starts: Starts, times: np.ndarray) -> Paths:
         sizes, spans = sizes_and_spans(self.curves, starts, times)

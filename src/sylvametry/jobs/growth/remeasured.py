@@ -54,9 +54,6 @@ class Remeasured:
     def is_aged(self) -> bool:
         return self.age is not None
 
-    def rows_of(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.places.earlier[pairs], self.places.later[pairs]
-
     @property
     def clutter_columns(self) -> Columns | None:
         own = [self.book.role(each.name) for each in self.state_inputs]
@@ -80,10 +77,8 @@ def read_remeasured(book: Fieldbook, settings: GrowthSettings) -> Remeasured:
     subjects, is_former = with_new_stands(book, subjects, time if age else np.full(len(book), np.nan), years)
     of_stems = subjects.are_numbered_stems or _are_stems(book)
     targets, others = _choose_columns(book, settings, of_stems, [age, calendar])
-    inputs = [
-        Input.describe(book, name, name in book.named(settings.categorical, "categorical"), np.isfinite(time))
-        for name in others
-    ]
+    classes = book.named(settings.categorical, "categorical")
+    inputs = [Input.describe(book, name, name in classes, np.isfinite(time)) for name in others]
     changing = [each.name for each in inputs if _changes(book, each, subjects.key)]
     limits.within(len(targets) + len(changing), MOST_STATE, say("quantities that change"))
     state = np.column_stack([read_targets(book, targets), *(book.noted_numbers(name) for name in changing)])
@@ -169,10 +164,10 @@ def _clock(
         )
     if name and calendar and not is_asked:
         plots = np.where(subject.codes >= 0, subject.codes, np.nan)
-        by_age = len(
-            pair_visits(plots, convert(book[name].numbers(), book.units[name], "years", name), years, most_apart=1)
-        )
-        if by_age < AGES_AGREE * len(pair_visits(plots, years, most_apart=1)):
+        ages = convert(book[name].numbers(), book.units[name], "years", name)
+        steps_by_age = pair_visits(plots, ages, years, most_apart=1)
+        steps_by_year = pair_visits(plots, years, most_apart=1)
+        if len(steps_by_age) < AGES_AGREE * len(steps_by_year):
             read_ages(book, name, subject, years)  # which stops if they are months
             message = "The ages in {name!r} often do not advance with the years, so the visits are timed by the years."
             book.account.remark(say(message, name=name))
@@ -219,7 +214,9 @@ def _with_enough_pairs(
     counts = np.isfinite(state[steps.earlier] + state[steps.later]).sum(axis=0)
     kept = [int(column) for column in np.flatnonzero(counts >= FEWEST_STEPS)]
     lacking = [column for column in range(len(names)) if column not in kept]
-    if (lacking and lacking[0] < targets and settings.target) or not (kept and kept[0] < targets):
+    lacks_a_target = any(column < targets for column in lacking)
+    keeps_a_target = any(column < targets for column in kept)
+    if (lacks_a_target and settings.target) or not keeps_a_target:
         message = (
             "{name!r} was measured at both ends of only {count} intervals, and growth needs at least {least}. The "
             "yield job needs no remeasurements."

@@ -18,8 +18,9 @@ from ...text import sentences as both
 if TYPE_CHECKING:
     from .result import GrowthResult
 
-PLOTS_DRAWN = 40
+PLOTS_DRAWN = 40  # More lines would hide each other.
 TARGETS_DRAWN = 6
+AGE_BINS = 12  # of the mean increments that are drawn
 
 
 def summary(result: "GrowthResult") -> Summary:
@@ -183,7 +184,7 @@ def _increment_chart(paths: pd.DataFrame, name: str) -> Chart:
     )
     if rows.empty:
         return chart
-    means = rows.groupby(pd.cut(rows.age, 12), observed=True)[["age", f"{name}_cai", f"{name}_mai"]].mean()
+    means = rows.groupby(pd.cut(rows.age, AGE_BINS), observed=True)[["age", f"{name}_cai", f"{name}_mai"]].mean()
     chart.line(means.age, means[f"{name}_cai"], AMBER, say("Current"))
     return chart.line(means.age, means[f"{name}_mai"], GREEN, say("Mean"))
 

@@ -6,14 +6,13 @@ from ...settings.declaration import Column, Columns, setting
 from ...settings.methods import method_name
 from ...settings.tables import Living
 from ...text import say
-from ..common.settings import Projecting, Tabular
+from ..common.settings import GADA_FORMS, Projecting, Tabular
 
 CURVES = "curves"
 CORRECTIONS = ("regression", "networks", "rbf")
 MEAN_INCREMENT = "mean-increment"
 LINEAR_INCREMENT = "linear-increment"
 CLUTTER = "clutter"
-GADA_FORMS = ("gada-richards", "gada-hossfeld")
 METHODS = (CLUTTER, *GADA_FORMS, MEAN_INCREMENT, LINEAR_INCREMENT, CURVES, *CORRECTIONS)
 
 

@@ -14,7 +14,7 @@ SPAN_POWERS = (0.25, 0.5, 0.75, 1.0)
 USUAL_POWER = 0.5  # of both, which is kept unless another is likelier by this much in the logarithm for each step:
 PREFERENCE = 0.5
 SMALLEST = 0.05  # of the mean size, so that a bare plot has an interval too
-TINY = 1e-300
+TINY = 1e-300  # stands for zero in a logarithm
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,9 +35,8 @@ class Spread(Saved, tag="GrowthSpread"):
         def misfit(spread: Spread) -> float:
             scale = spread.scale(size, span)
             steps = (abs(spread.size_power - USUAL_POWER) + abs(spread.span_power - USUAL_POWER)) / SIZE_POWERS[1]
-            return (
-                len(errors) * np.log(np.mean(np.abs(errors) / scale) + TINY) + np.log(scale).sum() + PREFERENCE * steps
-            )
+            minus_log_likelihood = len(errors) * np.log(np.mean(np.abs(errors) / scale) + TINY) + np.log(scale).sum()
+            return minus_log_likelihood + PREFERENCE * steps
 
         floor = float(SMALLEST * size.mean()) or 1.0
         tried = [

@@ -14,7 +14,8 @@ from .starts import Pairs
 
 SMALLEST = 1e-3  # of a quantity's usual value. Less, or none, counts as this.
 LEAST_VARIANCE = 2e-3  # of a proportion, among standardised quantities; what varies less is rounding
-VISITS_PER_TERM = 10  # of the polynomial in the clock that gives the usual stand, up to a quadratic
+PAIRS_PER_TERM = 10  # of the polynomial in the clock that gives the usual stand, beyond a line's two,
+MOST_TERMS = 3  # up to a quadratic's
 RANGE = (0.002, 0.998)  # the quantiles that a standing is held between
 
 
@@ -39,7 +40,7 @@ class Standing(Saved, tag="Standing"):
         floors = SMALLEST * np.array([each.usual for each in curves.curves])
         ages = np.array([clocks.min(), clocks.max()]) * curves.is_aged
         logs = np.log(np.maximum(state - origins, floors))
-        terms = min(len(pairs) // VISITS_PER_TERM + 2, 3) if curves.is_aged else 1
+        terms = min(len(pairs) // PAIRS_PER_TERM + 2, MOST_TERMS) if curves.is_aged else 1
         design = _maturity(clocks, ages)[:, None] ** np.arange(terms)
         known = np.isfinite(logs)
         usual = np.column_stack(

@@ -23,6 +23,10 @@ class Starts:
     def __getitem__(self, rows: np.ndarray | slice) -> "Starts":
         return Starts(time=self.time[rows], state=self.state[rows], site=self.site[rows])
 
+    def measured(self, targets: int) -> np.ndarray:
+        """The rows that have a time and any of the targets."""
+        return np.flatnonzero(np.isfinite(self.state[:, :targets]).any(axis=1) & np.isfinite(self.time))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Pairs:
@@ -52,10 +56,9 @@ class Pairs:
     def consecutive(self) -> "Pairs":
         return self[self.is_consecutive]
 
-    def with_both(self, *columns: int) -> "Pairs":
-        """Those in which these quantities were measured at both visits."""
-        chosen = list(columns)
-        return self[np.isfinite(self.earlier.state[:, chosen] + self.later.state[:, chosen]).all(axis=1)]
+    def have_both(self, column: int) -> np.ndarray:
+        """Whether a quantity was measured at both visits of each."""
+        return np.isfinite(self.earlier.state[:, column] + self.later.state[:, column])
 
     def at_most(self, count: int) -> "Pairs":
         return self[:: (len(self) - 1) // count + 1] if len(self) else self

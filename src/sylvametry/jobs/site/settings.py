@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from ...settings.declaration import Column, Columns, SideTable, setting
 from ...settings.fitting import MEMBER_NAMES, NetworkFit, methods
 from ...text import say
-from ..common.settings import Tabular
+from ..common.settings import GADA_FORMS, Tabular
 
 GUIDE_CURVES = ("chapman-richards", "schumacher", "korf", "hossfeld")
-GADA_FORMS = ("gada-richards", "gada-hossfeld")
 PUBLISHED = ("published-2", "published-3", "published-8")  # the networks printed in the paper, by their tables
 AGE_ONLY = "paper-age-only"  # the paper's network of age alone, which is only compared
 

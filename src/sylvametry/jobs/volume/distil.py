@@ -26,9 +26,8 @@ def distil(comparison: Comparison, pixels: np.ndarray) -> Comparison:
     teachers = comparison.fits["auto"]
     for hidden in HIDDEN_SIZES:
         teach = partial(_student, problem, teachers, pixels, hidden)
-        students = dict(
-            zip(teachers, parallel_map(teach, teachers, say("Distilling the blend for mapping")), strict=True)
-        )
+        taught = parallel_map(teach, teachers, say("Distilling the blend for mapping"))
+        students = dict(zip(teachers, taught, strict=True))
         predicted = held_out(problem, students)
         if comparison.rmse_of(predicted) < (1 + TOLERANCE) * comparison.rmse("auto"):
             with_teacher = comparison.with_candidate(FULL_BLEND, teachers, comparison.predicted["auto"])

@@ -34,7 +34,7 @@ def summary(result: "WoodResult") -> Summary:
     assessed = sentences.assessed(result.assessment, result.model.outcomes)
     message = "{target}: it is enough to measure {inputs}."
     useful = [
-        say(message, target=named(each.target), inputs=_enough(_of(result.variables_needed, each.target))[1])
+        say(message, target=named(each.target), inputs=_enough(_of(result.variables_needed, each.target)))
         for each in result.assessment.verdicts
         if each.has_skill
     ]
@@ -71,8 +71,7 @@ def _of(table: pd.DataFrame, target: str) -> pd.DataFrame:
 
 
 def _by_target(name: str, charts: dict[str, Chart]) -> Figures:
-    named = {f"{name}_{target}": chart for target, chart in charts.items()}
-    return Figures(named, wide=len(charts) in TWO_ACROSS)
+    return Figures({f"{name}_{target}": chart for target, chart in charts.items()}, wide=len(charts) in TWO_ACROSS)
 
 
 def _needed(result: "WoodResult", targets: list[str]) -> list[Any]:
@@ -87,17 +86,16 @@ def _needed(result: "WoodResult", targets: list[str]) -> list[Any]:
     return [how, Listing(advice), _by_target("variables_needed", charts)]
 
 
-def _enough(curve: pd.DataFrame) -> tuple[pd.Series, str]:
-    """The row with the fewest variables that will do, and their names."""
-    enough = curve[curve.enough].iloc[0]
-    inputs = curve.added[curve.variables <= enough.variables]
-    return enough, in_words(map(named, inputs), len(inputs))
+def _enough(curve: pd.DataFrame) -> str:
+    """The names of the fewest variables that will do."""
+    inputs = curve.added[curve.variables <= curve.variables[curve.enough].item()]
+    return in_words(map(named, inputs), len(inputs))
 
 
 def _advice(curve: pd.DataFrame) -> dict[str, str]:
     """Each RMSE is in its own target's unit, so each is rounded alone."""
-    enough, inputs = _enough(curve)
-    return {"target": enough.target, "inputs": inputs, "rmse": amount(enough.rmse, None)}
+    enough = curve[curve.enough].iloc[0]
+    return {"target": enough.target, "inputs": _enough(curve), "rmse": amount(enough.rmse, None)}
 
 
 def _needed_chart(curve: pd.DataFrame, target: str) -> Chart:
