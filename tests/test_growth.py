@@ -129,6 +129,30 @@ def test_a_blank_row_is_projected_from_the_last_earlier_visit_alone(grown):
     np.testing.assert_allclose(filled.loc[[2], PREDICTED], grown.model.predict(table[1:2], years=5)[PREDICTED])
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_rows_at_one_age_the_thinned_stand_is_carried_on_whichever_is_typed_first(grown, order):
+    thinned = VISITS[3:4].assign(thinned="yes")
+    thinned[TARGETS[:3]] *= 0.6
+    later = VISITS[3:4][["plot", "year", "age"]].assign(year=2025, age=VISITS.age[3] + 5)
+    table = pd.concat([VISITS, thinned][::order], ignore_index=True)
+    filled = grown.model.predict(pd.concat([table, later], ignore_index=True))
+    np.testing.assert_allclose(filled[PREDICTED][-1:], grown.model.predict(thinned, years=5)[PREDICTED])
+
+    result = fit_growth(table, method="curves")
+    assert (result.paths.volume_m3_ha_cai.dropna() > 0).all()
+    peak = result.culmination.set_index("plot").loc[VISITS["plot"][3]]
+    assert np.isnan(peak.culmination_age)
+    assert "it was cut" in peak.note
+
+
+def test_a_column_of_horizons_is_for_predicting_and_does_not_belie_a_fits_summary():
+    table = VISITS.assign(years_ahead=30)
+    result = fit_growth(table, method="curves")
+    assert "after 5 years" in str(result)
+    assert (result.predictions.projected_age - table.age).dropna().eq(5).all()
+    assert (result.model.predict(table).projected_age - table.age).max() == 30
+
+
 def test_years_alone_and_the_order_of_rows_give_a_projection_too(grown):
     by_year = fit_growth(VISITS.drop(columns="age"), years=10).predictions.dropna(subset="projected_year")
     assert (by_year.projected_year == 2030).all()

@@ -41,7 +41,7 @@ def fit(book: Fieldbook, settings: GrowthSettings) -> GrowthResult:
         of_stems=data.of_stems,
         projection=contest.projection(),
     )
-    goals = model.goals(book, data.visits.time, settings)
+    goals = model.goals(data.visits.time, settings)
     usual_years = max(float(np.round(np.median(data.pairs.consecutive.years))), 1.0)
     goals = np.where(data.stays, np.nan, data.visits.time + usual_years if goals is None else goals)
     traced = paths.trace(model, data, goals)

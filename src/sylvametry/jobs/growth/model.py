@@ -20,7 +20,7 @@ from ..common.settings import Predict, Projecting
 from . import classical, dynamics  # noqa: F401  (a saved model may hold their projectors)
 from .projection import Projection
 from .remeasured import read_site
-from .starts import Starts
+from .starts import Starts, thinned_last
 from .timeline import Survival, calendar_years, find_subjects, read_ages, with_new_stands
 
 YEARS_AHEAD = "years_ahead"  # A new table may give each row's horizon in a column of this name.
@@ -84,7 +84,9 @@ class GrowthModel(Model, tag="GrowthModel"):
         survival = Survival.read(book, settings, sizes, subjects, time, years)
         state[survival.is_dead | survival.is_unsampled] = np.nan
         visits = Starts(time=np.where(survival.is_dead, np.nan, time), state=state, site=read_site(self.site, book))
-        goals = self.goals(book, time, settings)
+        goals = self.goals(time, settings)
+        if goals is None and (horizons := book.match(YEARS_AHEAD)):
+            goals = time + book.numbers(horizons)
         if goals is not None:
             book.account.note(np.isnan(goals) & np.isfinite(time), say("no horizon, so no projection"))
             goals = np.where(survival.has_ended | is_former, np.nan, goals)
@@ -139,17 +141,15 @@ class GrowthModel(Model, tag="GrowthModel"):
                 state[:, column] = np.where(is_impossible, np.nan, values)
         return state
 
-    def goals(self, book: Fieldbook, time: np.ndarray, settings: Projecting) -> np.ndarray | None:
-        """The time that each row would be carried to, were it its plot's latest."""
+    def goals(self, time: np.ndarray, settings: Projecting) -> np.ndarray | None:
+        """The time that each row would be carried to, were it its plot's latest; None if no setting says."""
         if settings.to_age is not None:
             if self.age is None:
                 raise DataError(
                     say("{setting} needs {other}.", setting=Setting("to_age"), other=say("a model with ages"))
                 )
             return np.full(len(time), float(settings.to_age))
-        if settings.years is not None:
-            return time + settings.years
-        return time + book.numbers(name) if (name := book.match(YEARS_AHEAD)) else None
+        return None if settings.years is None else time + settings.years
 
     def fill(self, book: Fieldbook, subject: Key, visits: Starts, goals: np.ndarray | None) -> Rows:
         """A blank is projected from its plot's last measurement of it, and a plot's latest visit to its goal."""
@@ -161,7 +161,7 @@ class GrowthModel(Model, tag="GrowthModel"):
             book.account.note(to_goal & (goals < visits.time), say("already past that age, so no projection"))
         times = visits.time if goals is None else np.where(to_goal, goals, visits.time)
         measured = np.isfinite(visits.state[:, : len(self.targets)])
-        sources = np.column_stack([_last_measured(plots, visits.time, own) for own in measured.T])
+        sources = np.column_stack([_last_measured(plots, visits, own) for own in measured.T])
         is_wanted = (to_goal[:, None] | ~measured) & (times >= visits.time)[:, None]
         is_wanted &= ~(to_goal[:, None] & (sources < 0))
         book.account.note((is_wanted & (sources < 0)).all(axis=1), say("no earlier visit to project from"))
@@ -193,15 +193,16 @@ class GrowthModel(Model, tag="GrowthModel"):
 
 
 def latest_visits(plots: np.ndarray, visits: Starts, targets: int) -> np.ndarray:
-    """Each plot's last row with a measured target. Of two at one time it is the smaller, as after a thinning."""
+    """Each plot's last row with a measured target."""
     rows = visits.measured(targets)
-    rows = rows[np.lexsort((-np.nansum(visits.state[rows], axis=1), visits.time[rows], plots[rows]))]
+    rows = rows[np.lexsort((thinned_last(visits.state[rows]), visits.time[rows], plots[rows]))]
     return np.sort(rows[np.append(np.diff(plots[rows]) != 0, True)[: len(rows)]])
 
 
-def _last_measured(plots: np.ndarray, time: np.ndarray, is_measured: np.ndarray) -> np.ndarray:
+def _last_measured(plots: np.ndarray, visits: Starts, is_measured: np.ndarray) -> np.ndarray:
     """For each row, itself if it is measured, or else its plot's last measured row up to its time; -1 if none."""
-    order = np.lexsort((~is_measured, time, plots))
+    time = visits.time
+    order = np.lexsort((thinned_last(visits.state), ~is_measured, time, plots))
     place = np.maximum.accumulate(np.where((is_measured & np.isfinite(time))[order], np.arange(len(order)), -1))
     sources = np.full(len(order), -1)
     sources[order] = np.where((place >= 0) & (plots[order[place]] == plots[order]), order[place], -1)

@@ -11,6 +11,7 @@ from ...text import say
 from ..common.guides import AGE_STEPS
 from .model import GrowthModel, latest_visits
 from .remeasured import Remeasured
+from .starts import thinned_last
 
 MOST_POINTS = 20  # projected for each plot,
 MOST_ROWS = 100_000  # and for all together, though each keeps its goal
@@ -75,7 +76,7 @@ def _path_table(
     time = np.append(data.visits.time[measured], times[is_new])
     is_projected = np.arange(len(rows)) >= len(measured)
     plots = pd.factorize(data.subjects.key.codes_or_own)[0][rows]
-    order = np.lexsort((is_projected, time, plots))
+    order = np.lexsort((thinned_last(data.visits.state[rows]), is_projected, time, plots))
     years = np.where(np.diff(plots[order], prepend=-1) == 0, np.diff(time[order], prepend=np.nan), np.nan)
     table = {
         **_names(data, rows[order]),

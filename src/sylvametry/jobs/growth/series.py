@@ -15,6 +15,7 @@ from ...text import DataError, Text, listed, say
 from . import breaks
 from .curves import clock
 from .settings import GrowthSettings
+from .starts import thinned_last
 from .timeline import Subjects
 
 MOST_APART = 10  # visits. The pairs grow with the square of the visits.
@@ -58,7 +59,7 @@ class Series:
         self._leave_out_twins(state, may_be_cut=harvest is not None)
         usable = np.isfinite(state).any(axis=1) & (self.subject.codes >= 0)
         rows = np.flatnonzero(usable)
-        rows = rows[np.lexsort((-np.nansum(state[rows], axis=1), self.time[rows], self.subject.codes[rows]))]
+        rows = rows[np.lexsort((thinned_last(state[rows]), self.time[rows], self.subject.codes[rows]))]
         is_next = np.diff(self.subject.codes[rows]) == 0
         is_later = np.diff(self.time[rows]) > 0
         steps = VisitPairs(rows[:-1], rows[1:])[is_next & is_later]
@@ -84,11 +85,13 @@ class Series:
             slipped[steps.later] & ~slipped[steps.earlier] & ~np.isin(steps.later, steps.earlier)
         )
         book.account.note(ends_in_slip, say("not projected until it is checked"))
+        follows_loss = after(HARVEST, LOSS)
+        follows_loss[rows[1:][is_next & ~is_later]] = True  # the second of two rows at one time
         return Pairing(
             places=places,
             is_consecutive=order[places.later] - order[places.earlier] == 1,
             cautions=self._tell(steps, reasons),
-            follows_loss=after(HARVEST, LOSS),
+            follows_loss=follows_loss,
             ends_in_slip=ends_in_slip,
         )
 

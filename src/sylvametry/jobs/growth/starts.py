@@ -64,6 +64,11 @@ class Pairs:
         return self[:: (len(self) - 1) // count + 1] if len(self) else self
 
 
+def thinned_last(state: np.ndarray) -> np.ndarray:
+    """A key that orders a plot's two rows at one time: the smaller stand is the one after a thinning."""
+    return -np.nansum(state, axis=1)
+
+
 class Projector(Saved):
     def paths(self, starts: Starts, times: np.ndarray) -> np.ndarray:
         """Each start's state at the times in its row: starts by times by quantities. NaN where it cannot say."""
