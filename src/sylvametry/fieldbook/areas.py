@@ -16,6 +16,7 @@ from .book import Fieldbook
 MOST_HECTARES, FEWEST_SQUARE_METRES = 0.5, 20
 PARTS_OF_AN_ACRE = (4, 5, 10, 20, 24, 25, 40, 50, 100)
 LARGEST_USUAL_PLOT = 2500  # m²
+LARGEST_ODD_PLOT = 10_000  # m². A larger plot is laid out in round hundreds.
 _NUMBER = r"(\d[\d.,]*|[.,]\d+)"
 _UNIT = r"[ -]?([^\d\s.,x×*/][^x×*]*?)?"
 _PLAIN = re.compile(rf"{_NUMBER}{_UNIT}$")
@@ -31,10 +32,10 @@ class Area:
     of_sides: bool = False  # a product of two lengths that gave no unit
 
 
-def parse_area(text: str) -> Area | None:
+def parse_area(text: str, of_plot: bool = True) -> Area | None:
     text = tidy(text)
     if found := _PLAIN.match(text):
-        return _area(_number(found[1], found[2]), found[2])
+        return _area(_number(found[1], found[2], of_plot), found[2])
     if found := _FRACTION.match(text):
         return _area(int(found[1]) / int(found[2]), found[3])
     if found := _RECTANGLE.match(text):
@@ -44,11 +45,15 @@ def parse_area(text: str) -> Area | None:
     return None
 
 
-def _number(text: str, unit: str | None = None) -> float:
+def _number(text: str, spelled: str | None = None, of_plot: bool = True) -> float:
+    """Where a mark may be either, `1.000 m²` is a thousand, and `1,000 ha` is one. `666.667 m²` is a plot of one mu."""
     number, mark = spell(text)
-    if mark == "?":  # No plot has 1.000 m², or 1,000 ha.
-        return float(re.sub("[.,]", "" if unit_named(unit or "") in ("m2", "ft2") else ".", text))
-    return float(number or "nan")
+    if mark != "?":
+        return float(number or "nan")
+    unit = unit_named(spelled or "")
+    whole = float(re.sub("[.,]", "", text))
+    is_no_plot = of_plot and unit == "m2" and whole > LARGEST_ODD_PLOT and whole % 100
+    return whole if unit in ("m2", "ft2") and not is_no_plot else float(text.replace(",", "."))
 
 
 def _area(size: float, spelled: str | None) -> Area | None:

@@ -18,7 +18,7 @@ def stated_hectares(given: object, in_inches: bool) -> float | None:
     if given is None:
         return None
     text = str(given)
-    area = parse_area(text)
+    area = parse_area(text, of_plot=False)
     if area is None or area.of_sides or not area.size > 0 or (in_inches and area.unit is None):
         raise DataError(say("{@area} takes an area such as 46.8ha or 120ac, or a column; not {value!r}.", value=given))
     if re.match(r"\s*[1-9]\d{0,2},\d{3}(?![\d.,])", text):
