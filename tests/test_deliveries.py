@@ -216,3 +216,13 @@ def test_a_tiles_undeclared_collar_hides_nothing(tmp_path):
     plane = np.add.outer(np.arange(40.0), np.arange(40.0)) + 500
     collared = raster(tmp_path / "a.tif", np.where(plane < 520, -32768, plane).astype("int16"))
     np.testing.assert_allclose(layers(dem=[collared, raster(tmp_path / "b.tif", plane)])["elevation"], plane)
+
+
+@pytest.mark.parametrize(("code", "dtype"), [(-9999, "int16"), (-32768, "int16"), (65535, "uint16")])
+def test_undeclared_nodata_is_not_resampled_into_its_neighbours(tmp_path, code, dtype):
+    heights = np.full((20, 20), 2000, dtype)
+    heights[:, :5] = code
+    dem = raster(tmp_path / "dem.tif", heights, corner=(WEST + 1, NORTH))
+    elevation = layers(raster=raster(tmp_path / "cover.tif", np.ones((20, 20))), dem=dem)["elevation"]
+    assert np.isnan(elevation[:, :5]).all()
+    np.testing.assert_allclose(elevation[:, 5:], 2000)

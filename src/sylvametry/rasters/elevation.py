@@ -14,7 +14,7 @@ from ..tables.words import key
 from ..text import DataError, Text, listed, one_of, say
 from . import virtual
 from .grid import overlap, scattered
-from .source import SENTINELS, USUAL_NODATA, Source, sources_at
+from .source import USUAL_NODATA, Source, sources_at
 
 HEIGHT_UNITS = {"m": "m|met(er|re)s?", "ft": ".*(ft|foot|feet).*"}  # as files spell them, "US survey foot" among them
 # What ASTER, ALOS and Copernicus deliver beside each tile: counts of scenes, masks, and errors.
@@ -51,17 +51,6 @@ def _refuse_other_layers(tiles: list[Source]) -> None:
             raise DataError(say(message, first=first.name, second=second.name))
 
 
-def _nodata(tile: Source) -> float:
-    """The code that it declares, or else a customary one that it holds."""
-    if tile.zero_fill:
-        return 0
-    if tile.nodata is not None:
-        return tile.nodata
-    native = tile.onto(tile.own)
-    lowest = min(native.raw(part).min() for part in scattered(tile.own.whole, side=96, count=3))
-    return float(lowest) if lowest in SENTINELS else USUAL_NODATA
-
-
 def _can_join(first: Source, second: Source) -> bool:
     is_alike = (first.unit, first.scales, first.offsets) == (second.unit, second.scales, second.offsets)
     return is_alike and first.own.aligns(second.own)
@@ -80,7 +69,7 @@ def _joined(tiles: list[Source]) -> Source:
         if tile.masked:
             ElementTree.SubElement(part, "UseMaskBand").text = "true"
         else:
-            ElementTree.SubElement(part, "NODATA").text = repr(_nodata(tile))
+            ElementTree.SubElement(part, "NODATA").text = repr(USUAL_NODATA if tile.fill is None else tile.fill)
     return replace(
         first,
         path=ElementTree.tostring(root, encoding="unicode"),

@@ -68,6 +68,7 @@ class Source:
     bands: tuple[int, ...]
     unit: str | None  # of the first band's values, if the file says
     zero_fill: bool = False
+    undeclared: float | None = None  # a customary nodata code that it was seen to hold
     read_as: str = "float32"
     # Set by `onto`:
     grid: Grid | None = None
@@ -105,6 +106,17 @@ class Source:
                 bands=bands,
                 unit=data.units[0],
             )
+
+    @property
+    def fill(self) -> float | None:
+        """The value that GDAL must leave out where it joins or resamples cells."""
+        if self.zero_fill:
+            return 0
+        return self.undeclared if self.nodata is None else self.nodata
+
+    @property
+    def _sentinels(self) -> tuple[int, ...]:
+        return (UINT16_SENTINEL, *SENTINELS) if self.dtype == "uint16" else SENTINELS
 
     def as_codes(self) -> "Source":
         """The same file, read so that whole numbers stay exact."""
@@ -147,10 +159,8 @@ class Source:
         return padded
 
     def _warped(self, data: Any, part: Grid) -> np.ndarray:
-        nodata = self.nodata
-        if self.zero_fill:
-            nodata = 0
-        elif nodata is None and not self.dtype.startswith("u") and self.dtype != "int8":
+        nodata = self.fill
+        if nodata is None and not self.dtype.startswith("u") and self.dtype != "int8":
             nodata = USUAL_NODATA
         plane = {} if part.crs else {"src_crs": PLANE}
         # The tight tolerance and fixed scales make a cell's value the same whichever window it is read in.
@@ -179,8 +189,7 @@ class Source:
         if self.zero_fill:
             values[:, ~values.any(axis=0)] = np.nan
         if np.fmin.reduce(values, axis=None) <= USUAL_NODATA or np.fmax.reduce(values, axis=None) >= UINT16_SENTINEL:
-            sentinels = (UINT16_SENTINEL, *SENTINELS) if self.dtype == "uint16" else SENTINELS
-            coded = np.isin(values, sentinels) | (np.abs(values) > HUGE)
+            coded = np.isin(values, self._sentinels) | (np.abs(values) > HUGE)
             values[coded] = np.nan
             if strays is not None and not abs(self.nodata or 0) > HUGE:
                 strays.append(int(coded.any(axis=0).sum()))
@@ -189,12 +198,27 @@ class Source:
     def glance(self) -> np.ndarray:
         """Bands by cells, from windows all over the file."""
         native = self.onto(self.own)
-        windows = scattered(self.own.whole, side=96, count=3)
-        return np.hstack([native.read(window).reshape(len(self.bands), -1) for window in windows])
+        return np.hstack([native.read(window).reshape(len(self.bands), -1) for window in self._glimpses()])
+
+    def _glimpses(self) -> list[Window]:
+        return scattered(self.own.whole, side=96, count=3)
 
     def checked(self, remarks: list[Text]) -> "Source":
-        """Take 0 for fill where it fills a corner, and hardly any other value comes near it."""
+        """The same file, with any fill that it does not declare."""
         values = self.glance()
+        source = self._with_zero_fill(values, remarks)
+        if self.nodata is None and np.isnan(values).any():
+            return replace(source, undeclared=self._commonest_sentinel())
+        return source
+
+    def _commonest_sentinel(self) -> float | None:
+        native = self.onto(self.own)
+        cells = np.hstack([native.raw(window).ravel() for window in self._glimpses()])
+        codes, counts = np.unique(cells[np.isin(cells, self._sentinels)], return_counts=True)
+        return float(codes[counts.argmax()]) if len(codes) else None
+
+    def _with_zero_fill(self, values: np.ndarray, remarks: list[Text]) -> "Source":
+        """Take 0 for fill where it fills a corner, and hardly any other of the glanced `values` comes near it."""
         zero = (values == 0).all(axis=0)
         rest = values[:, np.isfinite(values).all(axis=0) & (values != 0).any(axis=0)]
         if not zero.any() or len(np.unique(rest[0, :20_000])) < FEWEST_DISTINCT:
