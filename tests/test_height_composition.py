@@ -62,3 +62,14 @@ def test_a_species_that_scatters_more_gets_wider_intervals():
     _, out = filled(trees, trees.index % PER_PLOT >= 8)
     is_inside = out["true"].between(out.height_lower, out.height_upper)
     assert is_inside.groupby(out.species).mean().between(0.85, 0.95).all()
+
+
+def test_the_curves_that_are_drawn_allow_for_composition_too():
+    trees = forest()
+    result, _ = filled(trees, trees.index % PER_PLOT >= 2)
+    measured = result.predictions.dropna(subset="height")
+    for view in result.species_views:
+        own = measured[measured.species == view.name]
+        for curve in view.curves:
+            gaps = (np.interp(own.dbh, curve.dbh, curve.height) - own.height_predicted).abs()
+            assert gaps.groupby(own["plot"]).max().min() < 0.02  # m. It is the curve of one of the plots.

@@ -95,6 +95,7 @@ def _plot_curves(model: HeightModel, trees: Trees, own: np.ndarray) -> list[Size
         species=np.full(grid.size, trees.species[own[0]]),
         visit=np.repeat(np.searchsorted(np.sort(spans.index), spans.index), POINTS_PER_CURVE),
         stands=calibrating.stands,
+        mix=calibrating.mix,
     )
     heights = predict_heights(model.curves, along_curves.followed_by(calibrating)).height[: grid.size]
     return [_shown(model.layout, *curve) for curve in zip(grid, heights.reshape(grid.shape), strict=True)]
