@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ...learners.forms import NotEstimable
 from ...learners.nonlinear import least_squares
 from ...mensuration.plots import mean_by
 from ...text import say
-from .curves import Curve, Dominant, EquationCurves, SpeciesCurves, dominant_height_of_trees
+from .curves import AnyCurve, Curve, Dominant, EquationCurves, dominant_height_of_trees
 from .effects import Variances, calibrate, cells_of
 from .equations import EQUATIONS
 from .prediction import with_lifts
@@ -31,9 +30,7 @@ TREES_FOR_VARIANCES = 8_000
 LEAST_SLOPE = 1e-3
 LEAST_NASLUND_A = 0.05
 ASYMPTOTE_MARGIN = 1.2
-KORF_START = 0.5
-
-Curves = TypeVar("Curves", bound=SpeciesCurves)
+KORF_START = 0.5  # the power of the diameter in Korf's curve, which is held while the rest is made a straight line
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +86,7 @@ def fit_curves(name: str, trees: Trees, species: int, plots: bool, dominant: Dom
     return with_variances(curves, trees)
 
 
-def with_variances(curves: Curves, trees: Trees) -> Curves:
+def with_variances(curves: AnyCurve, trees: Trees) -> AnyCurve:
     part = trees.sample(TREES_FOR_VARIANCES)
     cells = cells_of(part.visit, part.species, part.visits)
     above = part.height - BREAST_HEIGHT

@@ -16,6 +16,7 @@ from .trees import SIZE, Trees
 MOST_SPECIES = 12  # whose shares are told apart
 # The columns of `Trees.mix`: three sizes, stems and basal area; then a share and a relative size for each species.
 OF_THE_STAND = 5
+MEAN_DBH = 0
 
 
 def species_mix(
@@ -23,11 +24,12 @@ def species_mix(
 ) -> np.ndarray:
     """For each visit, from its live trees. `count` is the trees that each row stands for."""
     count = np.ones(len(dbh)) if count is None else count
-    place = np.full(max(species.max(initial=0), common.max(initial=0)) + 2, len(common))  # The last is for any other.
-    place[common] = np.arange(len(common))
-    cell = visit * (len(common) + 1) + place[species]
+    kinds = len(common) + 1  # The last is for any other species, and for the unknown -1.
+    kind_of = np.full(max(species.max(initial=0), common.max(initial=0)) + 2, kinds - 1)
+    kind_of[common] = np.arange(len(common))
+    cell = visit * kinds + kind_of[species]
     stems, sums, squares = (
-        np.bincount(cell, count * dbh**power, visits * (len(common) + 1)).reshape(visits, -1) for power in range(3)
+        np.bincount(cell, count * dbh**power, visits * kinds).reshape(visits, kinds) for power in range(3)
     )
     thinnest = np.full(visits, np.inf)
     thickest = np.zeros(visits)
@@ -37,12 +39,8 @@ def species_mix(
         mean = sums.sum(axis=1) / stems.sum(axis=1)
         shares = squares / squares.sum(axis=1)[:, None]
         relative = sums / stems / mean[:, None]
-    return np.nan_to_num(
-        np.column_stack(
-            [mean, thinnest, thickest, stems.sum(axis=1), squares.sum(axis=1), shares[:, :-1], relative[:, :-1]]
-        ),
-        posinf=0,
-    )
+    of_the_stand = [mean, thinnest, thickest, stems.sum(axis=1), squares.sum(axis=1)]
+    return np.nan_to_num(np.column_stack([*of_the_stand, shares[:, :-1], relative[:, :-1]]), posinf=0)
 
 
 def cell_features(trees: Trees, cells: Cells, common: np.ndarray, columns: list[int]) -> np.ndarray:
@@ -53,7 +51,7 @@ def cell_features(trees: Trees, cells: Cells, common: np.ndarray, columns: list[
     is_own = cells.species[:, None] == common
     own_size = (relative * is_own).sum(axis=1)
     stands = np.nan_to_num(trees.stands[:, columns], nan=-1)[cells.visit]
-    own = [(shares * is_own).sum(axis=1), own_size, own_size * mix[:, 0]]
+    own = [(shares * is_own).sum(axis=1), own_size, own_size * mix[:, MEAN_DBH]]
     return np.column_stack([stands, mix[:, :OF_THE_STAND], shares, is_own, *own])
 
 

@@ -12,14 +12,15 @@ from .curves import StandCurve
 from .effects import LEVEL, RESIDUAL, Cells, Linearised, LogCurve, calibrate, cross_products
 from .trees import Trees
 
-FEWEST_VISITS = 30
+FEWEST_VISITS = 30  # with heights, for any composition to be learned
 INNER_FOLDS = 5
-MANY_CELLS = 5000  # From here on, one inner fold tells the weight, and the trees are not grown again.
-TREES = 200
+MANY_CELLS = 5000  # From here on, one inner fold tells the share, and the trees are not grown again.
+BOOSTED_TREES = 200
+# The learning rate is FEW_CELLS_RATE up to FEW_CELLS, and beyond them grows with the root of the cells' count.
 FEW_CELLS = 500
-FEW_CELLS_RATE = 0.03  # the learning rate, which beyond so many grows with the root of their count
+FEW_CELLS_RATE = 0.03
 MOST_RATE = 0.4
-LEAST_WEIGHT = 0.2  # With less, what was learned is mostly chance.
+LEAST_SHARE = 0.2  # of what was learned, that held-out plots must bear out. With less, it is mostly chance.
 
 
 def with_composition(curve: StandCurve, trees: Trees, common: np.ndarray) -> StandCurve:
@@ -31,11 +32,11 @@ def with_composition(curve: StandCurve, trees: Trees, common: np.ndarray) -> Sta
     columns = [*curve.stand.numbers, *curve.stand.classes]
     X = cell_features(trees, cells, common, columns)
     levels, weight = _own_levels(curve, log_curve, trees, cells)
+    rate = float(np.clip(FEW_CELLS_RATE * np.sqrt(len(levels) / FEW_CELLS), FEW_CELLS_RATE, MOST_RATE))
 
     def grown(rows: np.ndarray) -> ShallowTrees:
         monitor().check()
-        rate = np.clip(FEW_CELLS_RATE * np.sqrt(len(levels) / FEW_CELLS), FEW_CELLS_RATE, MOST_RATE)
-        return Booster(X[rows], levels[rows], float(rate), weight[rows], np.random.default_rng(0)).grow(TREES)
+        return Booster(X[rows], levels[rows], rate, weight[rows], np.random.default_rng(0)).grow(BOOSTED_TREES)
 
     fold = cells.visit % INNER_FOLDS
     is_large = len(levels) >= MANY_CELLS
@@ -44,8 +45,10 @@ def with_composition(curve: StandCurve, trees: Trees, common: np.ndarray) -> Sta
     held_out = np.zeros(len(levels))
     for each, fitted in enumerate(inner):
         held_out[fold == each] = fitted.form().predict(X[fold == each])
-    share = min((weight * held_out) @ levels / ((weight * held_out) @ held_out or 1), 1)
-    if share < LEAST_WEIGHT:
+    weighted = weight * held_out
+    slope = weighted @ levels / (weighted @ held_out or 1)  # of the levels on their held-out predictions
+    share = min(slope, 1)
+    if share < LEAST_SHARE:
         return curve
 
     above = np.where(is_held[cells.of_tree], trees.height - BREAST_HEIGHT, np.nan)

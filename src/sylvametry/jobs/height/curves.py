@@ -116,7 +116,8 @@ class KorfParameters(NamedTuple):
 class StandCurve(Curve, tag="StandCurve"):
     """h = 1.3 + exp(a + exp(b)·(1 − (d / d₀)^−c) / c), a Korf curve about the stand's own diameter d₀.
 
-    The level a, the log slope b and the bend c are smooth in the stand's statistics, and differ by species.
+    The level a, the log slope b and the bend c are smooth in the stand's statistics, and differ by species. A
+    plot's `composition` shifts each species' level there, and `scatter` tells which trees and plots stray more.
     """
 
     stand: StandTerms

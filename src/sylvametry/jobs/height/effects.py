@@ -56,7 +56,7 @@ class Variances(Saved, tag="Spread"):
 
     plot: np.ndarray  # covariance of level and slope
     cell: float  # variance of level
-    residual: float = field(metadata={KEY: "tree"})  # A tree's variance is residual · (above + 1)^power.
+    residual: float = field(metadata={KEY: "tree"})  # A usual tree's variance is residual · (above + 1)^power.
     power: float
 
     def __post_init__(self) -> None:
@@ -199,7 +199,7 @@ class LogCurve(NamedTuple):
 
     level: np.ndarray  # at the curve's reference diameter
     shape: np.ndarray  # the rise from there to the tree's own
-    scatter: Any = 1.0  # the factor by which each tree's variance differs from that of its height
+    scatter: Any = 1.0  # the factor by which each tree's variance differs from the usual for its height
 
     def raised(self, lift: np.ndarray) -> "LogCurve":
         return self._replace(level=self.level + lift)

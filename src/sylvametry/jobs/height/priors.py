@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .curves import BUMPS, KorfParameters, StandTerms
+from .curves import BUMPS, SIZE_TERM, KorfParameters, StandTerms
 
 PARAMETERS = len(KorfParameters._fields)
 SPECIES_TERMS = 3  # a species' own coefficients for each parameter: an intercept and the first two stand numbers
@@ -89,9 +89,9 @@ class Layout:
         mean = np.zeros(len(self.group))
         level = np.log(above.mean()) - self.usual.slope * x.mean()
         mean[self.is_intercept] = level, np.log(self.usual.slope), self.usual.bend
-        if self.stand.has_size:  # It is the term after the intercept.
-            mean[1] = LEVEL_WITH_SIZE * self.stand.scale[0]
-            mean[self.terms + 1] = SLOPE_WITH_SIZE * self.stand.scale[0]
+        if self.stand.has_size:
+            mean[SIZE_TERM] = LEVEL_WITH_SIZE * self.stand.scale[0]
+            mean[self.terms + SIZE_TERM] = SLOPE_WITH_SIZE * self.stand.scale[0]
         return mean
 
     def relearn(self, variance: np.ndarray, departure: np.ndarray, error_variance: np.ndarray) -> np.ndarray:
