@@ -134,7 +134,10 @@ def _tokens(text: str) -> list[Token]:
             raise DataError(say("log may be to base e or to base 10, so write ln or log10"))
         if not (found["number"] or found["name"] or word in "+-*/^()"):
             raise DataError(say("{sign!r} is no part of arithmetic", sign=word))
-        tokens.append(float(word) if found["number"] else word.lower() if word.lower() in FUNCTIONS else word)
+        if found["number"]:
+            tokens.append(float(word))
+        else:
+            tokens.append(word.lower() if word.lower() in FUNCTIONS else word)
     if len(tokens) > MOST_TOKENS:
         raise DataError(say("it is too long"))
     return tokens

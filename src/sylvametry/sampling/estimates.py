@@ -25,7 +25,8 @@ def direct_means(values: np.ndarray, design: Design, domains: np.ndarray, count:
     own = np.where(domains < 0, count, domains)
     estimator = Estimator(design)
     parts = Domains(of_plots=own, of_classes=np.arange(count), count=count + 1)
-    means = estimator.totals_and_means(by_class(np.where(domains < 0, 0, values), own, count + 1)[:, :count], parts)[1]
+    by_domain = by_class(np.where(domains < 0, 0, values), own, count + 1)[:, :count]
+    _, means = estimator.totals_and_means(by_domain, parts)
     holds = (estimator.sums(parts.ground).clusters != 0).astype(float)[:, :count]
     inside = holds.sum(axis=0)
     in_its_strata = design.cluster_counts @ (estimator.to_strata @ holds != 0)
@@ -36,7 +37,8 @@ def direct_means(values: np.ndarray, design: Design, domains: np.ndarray, count:
 
 def direct_mean(values: np.ndarray, design: Design, domain: np.ndarray | None = None) -> Estimate:
     """The same for one domain, which is a mask of the plots; or for the whole area."""
-    return direct_means(values, design, np.zeros(len(values), int) if domain is None else domain - 1, 1)[0]
+    codes = np.zeros(len(values), int) if domain is None else np.where(domain, 0, -1)
+    return direct_means(values, design, codes, 1)[0]
 
 
 def assisted_mean(map_mean: float, residuals: Estimate) -> Estimate:

@@ -174,7 +174,8 @@ class _Ratio:
         is_lone = estimator.is_lone
         if not is_lone.any():
             return np.zeros(len(self.partners))
-        factors = is_lone * estimator.design.factors[estimator.design.cluster_strata]
+        of_design = estimator.design.factors[estimator.design.cluster_strata]
+        factors = is_lone * of_design
         y = self.y.clusters
         x = self.x.clusters
         against_mean = self._of_residual(
@@ -182,9 +183,7 @@ class _Ratio:
         )
         areas = estimator.sums(self.domains.ground).clusters
         lone_squares = _products(areas, areas, None, factors)
-        other_squares = _products(
-            areas, areas, None, ~is_lone * estimator.design.factors[estimator.design.cluster_strata]
-        )
+        other_squares = _products(areas, areas, None, ~is_lone * of_design)
         share = np.divide(lone_squares, other_squares, out=np.zeros(len(lone_squares)), where=other_squares > 0)
         count = len(is_lone)
         return np.maximum(

@@ -149,10 +149,10 @@ class Equations:
         done: dict[str, Amount] = {}
         for each in self.amounts:
             stems = replace(each.stems, height=height[self.rows])
-            if any("V" in equation.symbols for equation in each.equations):
+            if takers := [equation for equation in each.equations if "V" in equation.symbols]:
                 if "volume" not in done and volume is None:
                     message = "{origin} takes the volume V. Add a volume equation, or a column of tree volumes."
-                    raise DataError(say(message, origin=next(e.origin for e in each.equations if "V" in e.symbols)))
+                    raise DataError(say(message, origin=takers[0].origin))
                 volumes = done["volume"].values if volume is None or "volume" in done else volume[self.rows]
                 stems = replace(stems, more={**stems.more, "V": volumes})
             done[each.quantity] = replace(each, stems=stems)
@@ -202,8 +202,8 @@ def _check(amount: Amount, counted: np.ndarray) -> None:
                     "tree, give its quantity another name, such as sawlogs."
                 )
             raise DataError(say(message, origin=equation.origin, fault=fault))
-        _note(stems, equation.outside(stems), say("outside the range of its equation"))
-        _note(stems, values < 0, say("its {name} equation gives less than zero, taken as zero", name=amount.quantity))
+        stems.note(equation.outside(stems), say("outside the range of its equation"))
+        stems.note(values < 0, say("its {name} equation gives less than zero, taken as zero", name=amount.quantity))
         if amount.quantity in WHOLE and 2 * np.count_nonzero(values < 0) > len(values):
             raise DataError(
                 say("{origin} gives less than zero for most trees. Check its formula.", origin=equation.origin)
@@ -216,13 +216,6 @@ def _refuse_failures(equation: Equation, stems: Stems, values: np.ndarray) -> No
     if (failed := has_inputs & ~np.isfinite(values)).any():
         message = "{origin} gives no number for the tree in row {rows}."
         raise DataError(say(message, origin=equation.origin, rows=stems.book.account.row_numbers(stems.rows[failed])))
-
-
-def _note(stems: Stems, which: np.ndarray, text: Text) -> None:
-    if which.any():
-        rows = np.zeros(len(stems.book), bool)
-        rows[stems.rows[which]] = True
-        stems.book.account.note(rows, text)
 
 
 def unserved(amount: Amount) -> Iterator[tuple[np.ndarray, Text, Text]]:

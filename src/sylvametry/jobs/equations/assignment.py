@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...fieldbook.keys import per_row
-from ...text import DataError, Text, listed, say
+from ...text import DataError, listed, say
 from .equation import ROUNDING, Equation, Reach, Stems
 
 MOST_SPECIES_NAMED = 20
@@ -75,8 +75,4 @@ def species_names(stems: Stems, which: np.ndarray) -> str:
     names = listed([spelled[code] for code in np.argsort(-counts, kind="stable") if counts[code]], MOST_SPECIES_NAMED)
     if (codes >= 0).all():
         return names
-    return _with_unnamed(names)
-
-
-def _with_unnamed(names: str) -> Text:
     return say("{names} and trees with no species", names=names) if names else say("trees with no species")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...fieldbook.book import Fieldbook
-from ...tables.units import quantity
+from ...tables.units import quantity, units_like
 from ...text import Text
 
 if TYPE_CHECKING:
@@ -20,6 +20,11 @@ ROUNDING = 1e-9  # relative. A change of units may move a diameter by this littl
 def metric_unit(unit: str | None) -> str:
     """Empty for what is no volume or mass."""
     return METRIC_UNITS.get(quantity(unit), "") if unit else ""
+
+
+def mistakable_units(unit: str) -> list[str]:
+    """Those that an amount headed with this unit may really be in."""
+    return [*units_like(unit), *(["bf"] if quantity(unit) == "volume" else [])]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +41,16 @@ class Stems:
     def take(self, places: np.ndarray) -> "Stems":
         more = {symbol: values[places] for symbol, values in self.more.items()}
         return replace(self, rows=self.rows[places], dbh=self.dbh[places], height=self.height[places], more=more)
+
+    def on_table(self, which: np.ndarray) -> np.ndarray:
+        """A mask of these stems, as a mask of all the table's rows."""
+        rows = np.zeros(len(self.book), bool)
+        rows[self.rows[which]] = True
+        return rows
+
+    def note(self, which: np.ndarray, text: Text) -> None:
+        if which.any():
+            self.book.account.note(self.on_table(which), text)
 
     def varied(self, symbol: str, factor: float) -> "Stems":
         """With the height `H`, or one of the others, multiplied."""

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 SYMBOLS = {key(name): symbol for symbol, names in VOCABULARY["formula_symbols"].items() for name in names}
 COLUMNS = {key(name): column for column, names in VOCABULARY["equation_columns"].items() for name in names}
 WORKED_OUT = ("stems", "basal_area", "root_biomass", "total_biomass", "co2e", "dbh", "height")  # by the job itself
+MEASURES = {"volume": "volume", "biomass": "mass", "carbon": "mass"}  # what the unit of each must measure
 US_UNITS = ("ft3", "bf", "mbf", "lb")
 LONGEST_SHOWN = 80  # characters of a bad formula
 
@@ -255,7 +256,7 @@ class _Table:
             raise DataError(say("{name} is worked out, and takes no equation", name=name))
         if quantity(unit) == "lumber" and name == "volume":
             name = "volume_bf"
-        if quantity(unit) != {"volume": "volume", "biomass": "mass", "carbon": "mass"}.get(name, quantity(unit)):
+        if name in MEASURES and quantity(unit) != MEASURES[name]:
             raise DataError(say("{name} cannot be in {unit}", name=name, unit=unit))
         return name or "volume", unit
 

@@ -58,16 +58,11 @@ def _volume_column(trees: TreeList) -> np.ndarray | None:
 def _name_gaps(trees: TreeList, amount: Amount) -> list[Text]:
     """Note the trees that were not served, and their plots; and give a warning that names their species."""
 
-    def mask(which: np.ndarray) -> np.ndarray:
-        rows = np.zeros(len(trees.book), bool)
-        rows[amount.stems.rows[which]] = True
-        return rows
-
     def visits_with(which: np.ndarray) -> np.ndarray:
-        return tally(trees.visits.codes, trees.visits.count, mask(which)) > 0
+        return tally(trees.visits.codes, trees.visits.count, amount.stems.on_table(which)) > 0
 
     name = amount.quantity
-    trees.book.account.note(mask(amount.served < 0), say("no {name} equation for the species", name=name))
+    amount.stems.note(amount.served < 0, say("no {name} equation for the species", name=name))
     trees.gaps.caution(visits_with(amount.served < 0), say("no {name}: a species has no equation", name=name))
     without_height = amount.needs("H") & np.isnan(amount.stems.height)
     trees.gaps.caution(visits_with(without_height), say("no {name}: a tree has no height", name=name))

@@ -56,9 +56,10 @@ class Basis(Saved, tag="StemBasis"):
         entries += [(self.slopes_of_species[species], size) for size in sizes]
         for effect in self.effects:
             x = X[:, effect.column]
-            entries.append(
-                (np.nan_to_num(x, nan=-1), ones) if effect.classes else (0 * ones, np.nan_to_num(effect.term(x)))
-            )
+            if effect.classes:
+                entries.append((np.nan_to_num(x, nan=-1), ones))
+            else:
+                entries.append((np.zeros(len(X)), np.nan_to_num(effect.term(x))))
         columns = [place * ones for place in range(self.common)]
         values = [ones, *sizes]
         for start, (place, value) in zip(starts, entries, strict=True):

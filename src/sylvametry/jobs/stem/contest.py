@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,13 @@ MOST_SIZES = 10  # up to so many classes
 EXACT = 1e-9  # as a share: an error so small is rounding
 
 
+class _Prepared(NamedTuple):
+    """What the candidates of one fold start from."""
+
+    pooled: Pooled
+    correcting: Correcting
+
+
 @dataclass(frozen=True, kw_only=True)
 class Contest:
     comparison: Comparison
@@ -34,15 +42,15 @@ class Contest:
 
     @classmethod
     def run(cls, problem: Problem, layout: Layout, settings: StemSettings) -> "Contest":
-        def prepare(fold: int) -> tuple[Pooled, Correcting]:
+        def prepare(fold: int) -> _Prepared:
             pooled = Pooled.fit(problem.target, layout, problem.inputs, problem.part(fold))
-            return pooled, Correcting.of(pooled.allometry, problem.part(fold), problem.seed)
+            return _Prepared(pooled, Correcting.of(pooled.allometry, problem.part(fold), problem.seed))
 
         def classical(name: str, fold: int) -> Form:
             return fit_classical(name, layout, problem.part(fold))
 
         def corrected(name: str, fold: int) -> Form:
-            correcting = prepared[fold][1]
+            correcting = prepared[fold].correcting
             return correcting.plain if name == POOLED else correcting.fit(MEMBERS[name])
 
         folds = [ALL, *range(problem.folds.run)]
@@ -54,7 +62,7 @@ class Contest:
             members={name: partial(corrected, name) for name in (POOLED, *CORRECTIONS)},
             estimators=settings.candidates,
         )
-        return cls(comparison=comparison, pooled=prepared[ALL][0])
+        return cls(comparison=comparison, pooled=prepared[ALL].pooled)
 
     @property
     def classical(self) -> list[str]:

@@ -15,12 +15,12 @@ from ...fieldbook.status_words import State
 from ...fieldbook.vocabulary import header
 from ...modelling.inputs import Input, read_inputs
 from ...tables import limits
-from ...tables.units import convert, quantity, units_like
+from ...tables.units import convert
 from ...text import DataError, Text, listed, say, sentences
 from ...validation.folds import FEWEST_GROUPS
 from ...validation.wild import NORMAL_MAD
 from ..common.study import Study, make_study
-from ..equations.equation import metric_unit
+from ..equations.equation import metric_unit, mistakable_units
 from ..equations.forms import Layout
 from ..equations.plausibility import ADDED_HEIGHT, BARE_UNITS, implausible
 from ..equations.sizes import measured_sizes
@@ -157,7 +157,7 @@ def _read_target(book: Fieldbook, name: str, sizes: Sizes, dbh: np.ndarray, heig
         return implausible(convert(values, unit, metric_unit(unit)), metric_unit(unit), role, dbh, height)
 
     if unit and (found := fault(unit)):
-        others = [*units_like(unit), *(["bf"] if quantity(unit) == "volume" else [])]
+        others = mistakable_units(unit)
         advice = book.units_advice({name: next((each for each in others if not fault(each)), "UNIT")})
         message = "With {name!r} in {unit}, {fault}. Give the right units, as in {advice}."
         doubt = say(message, name=name, unit=unit, fault=found, advice=advice)
@@ -186,7 +186,7 @@ def _leave_out_wild(
         scatter = NORMAL_MAD * np.maximum(median_by(classes, np.abs(departure), count), np.median(np.abs(departure)))
         factor = np.where(dbh[rows] < SAPLING_DBH, SAPLING_FACTOR, WILD_FACTOR)
         is_far = np.abs(departure) > np.maximum(WILD_DEVIATIONS * scatter[classes], np.log(factor))
-        is_whole = book.role(name) in BARE_UNITS and not (y == 0).sum() > 1
+        is_whole = book.role(name) in BARE_UNITS and (y == 0).sum() <= 1
         wild = (y == 0) & is_whole
         wild[rows[is_far & (departure < 0) & (is_whole | (classes > count // 2))]] = True
         wild &= wild.sum() <= max(FEW_SLIPS, SLIP_SHARE * len(rows))
@@ -195,7 +195,8 @@ def _leave_out_wild(
             book.account.note(wild, say("excluded: {name} does not fit the tree's size", name=name))
             message = "Left out, as {name} does not fit the tree's size: row {rows}. Check them, or pass {@keep_wild}."
             warnings.append(say(message, name=name, rows=book.account.row_numbers(wild)))
-            for each in [other for other in summed if other in targets] if name in summed else [name]:
+            from_the_same_cells = [other for other in summed if other in targets] if name in summed else [name]
+            for each in from_the_same_cells:
                 targets[each][wild] = np.nan
     return warnings
 
@@ -216,5 +217,7 @@ def _quantities(book: Fieldbook, targets: list[str]) -> list[str]:
         unit = book.units[target]
         is_usual = role in BARE_UNITS and role not in names and metric_unit(unit) != "bf"
         bare = target.removesuffix(f"_{unit}") if header(target).unit else target
-        names.append(role if is_usual else target if bare in [*names, *BARE_UNITS] else bare)
+        is_taken = bare in [*names, *BARE_UNITS]
+        own = target if is_taken else bare
+        names.append(role if is_usual else own)
     return names

@@ -15,7 +15,8 @@ from ..equations.uncertainty import Basis, Uncertainty
 from .onset import fitted_rows, gradual_onset
 
 # The exponents from which the fit starts: a solid of one shape; or, of diameter alone, what most forests give.
-USUAL_EXPONENTS = {True: np.array([2.0, 1.0]), False: np.array([2.4])}
+EXPONENTS_WITH_HEIGHT = np.array([2.0, 1.0])
+EXPONENT_WITHOUT_HEIGHT = np.array([2.4])
 LEAST_EXPONENT = 0.05  # so that the equation rises, even where a few trees say otherwise
 # Standard deviations in the logarithm, before the data are seen. Each is then learned from them.
 COMMON_DEVIATION = 0.5
@@ -49,7 +50,7 @@ class Pooled:
         weight /= weight.mean()
         basis = _basis(layout, inputs, X, weight)
         design = basis.matrix(X)
-        usual = USUAL_EXPONENTS[layout.has_height]
+        usual = EXPONENTS_WITH_HEIGHT if layout.has_height else EXPONENT_WITHOUT_HEIGHT
         departure = np.log(data.y[rows] / onset.share(X[:, 0])) - basis.sizes(X) @ usual
         mean = np.average(departure, weights=weight)
         scale = max(np.sqrt(np.average((departure - mean) ** 2, weights=weight)), LEAST_SCATTER)
@@ -125,7 +126,7 @@ def _basis(layout: Layout, inputs: list[Input], X: np.ndarray, weight: np.ndarra
     has_slopes = (counts >= FEWEST_FOR_SLOPES) & (rank < MOST_SLOPES) & (levels > 1)
     return Basis(
         layout=layout,
-        centres=np.average(np.log(X[:, : 1 + layout.has_height]), axis=0, weights=weight),
+        centres=np.average(np.log(X[:, : layout.species_column]), axis=0, weights=weight),
         level_of_species=np.minimum(rank, levels),
         slopes_of_species=np.where(has_slopes, rank, -1),
         effects=[_effect(column, inputs[column], X[:, column]) for column in range(layout.first_other, len(inputs))],

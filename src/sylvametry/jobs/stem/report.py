@@ -1,5 +1,6 @@
 """The stem job's sentences and report."""
 
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -114,7 +115,7 @@ def _two_way(result: "StemResult", part: pd.DataFrame) -> pd.DataFrame:
         if height
         else near.set_index(dbh.name)[[target]]
     )
-    grid = grid.iloc[:: -(-len(grid) // DIAMETERS_SHOWN), :: -(-grid.shape[1] // HEIGHTS_SHOWN)]
+    grid = grid.iloc[:: ceil(len(grid) / DIAMETERS_SHOWN), :: ceil(len(grid.columns) / HEIGHTS_SHOWN)]
     if height:
         grid.columns = [f"{value:g} {height[0].unstated}" for value in grid.columns]
     grid.columns = grid.columns.astype(object)

@@ -33,6 +33,7 @@ from .sections import OVER_BARK, UNDER_BARK, Points, section_volumes
 from .settings import StemSettings
 
 STEMS_NAMED = 8
+METRIC = {"dbh": "cm", "height": "m"}  # the units of what is measured like a diameter, and like a height
 HIGHEST_STUMP = 0.5  # m. A stem's lowest diameter is at its stump, unless it is the middle of a section.
 EVEN = 0.011  # m, by which rounding may change the spacing of sections
 LEAST_EXTENT = 0.15  # of the total height, that even a butt log reaches
@@ -102,13 +103,13 @@ class _Reader:
         """A bare header has the unit of the tree's own diameter, or height."""
         own = self.size_column(like)
         stated = getattr(self.settings, f"{like}_unit") or (own and self.book.units[own])
-        return self.book.units[name] or stated or {"dbh": "cm", "height": "m"}[like]
+        return self.book.units[name] or stated or METRIC[like]
 
     def metric(self, name: str, like: str, purpose: Text | None = None) -> np.ndarray:
         unit = self.unit_of(name, like)
         if purpose:
             self.book.account.chose(purpose, name, unit)
-        return convert(self.book.noted_numbers(name), unit, {"dbh": "cm", "height": "m"}[like], name)
+        return convert(self.book.noted_numbers(name), unit, METRIC[like], name)
 
     def own_columns(self) -> list[str]:
         return [name for name in (self.diameter, self.height, self._bark_column(), self._under_column()) if name]
@@ -178,7 +179,8 @@ class _Reader:
         if self.book.role(self.diameter) == "middle_diameter" or settings.section_length is not None:
             return True
         lowest = pd.Series(self.metric(self.height, "height")).groupby(key.codes).min() if self.height else None
-        if has_lengths if lowest is None else lowest.median() >= HIGHEST_STUMP:
+        may_be_middles = has_lengths if lowest is None else lowest.median() >= HIGHEST_STUMP
+        if may_be_middles:
             message = (
                 "These diameters may be at the sections' ends, or at their middles. Say which, with "
                 "{@sections:smalian} or {@sections:huber}."

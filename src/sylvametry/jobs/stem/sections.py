@@ -1,4 +1,4 @@
-"""A table of diameters along stems: which rows are one stem, and each section's volume."""
+"""Diameters along stems, and each section's volume."""
 
 from dataclasses import dataclass
 
