@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 from sylvametry import DataError, inventory
+from sylvametry.jobs.inventory import JOB, InventorySettings
+from sylvametry.jobs.running import open_for
 
 TREES = pd.read_csv(
     io.StringIO(
@@ -335,3 +337,10 @@ def test_a_plot_that_is_left_out_is_counted_once():
     visits = pd.DataFrame([(plot, year, 100.0 + plot) for plot in range(12) for year in (2010, 2015, 2020)])
     visits = visits.set_axis(["plot", "year", "volume_m3_ha"], axis=1).query("plot > 1 or year < 2020")
     assert "another visit: 2 (0, 1)" in repr(inventory(visits))
+
+
+def test_the_preview_takes_the_trees_own_volumes_and_fills_no_heights():
+    settings = InventorySettings(plot_area="500m2", equations="chave-2014", wood_density="0.5")
+    book = open_for(JOB, TREES, settings)  # It has no heights, so filling them would be refused.
+    JOB.steps.understand(book, settings)
+    assert ("volume_m3",) in [choice.columns for choice in book.account.choices]

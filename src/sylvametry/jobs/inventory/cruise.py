@@ -113,7 +113,8 @@ def _is_tree_list(book: Fieldbook, settings: InventorySettings) -> bool:
     names = book.named(settings.plot, "plot") or book.with_role(*roles("plots"))[:1]
     others = book.with_role(*roles("larger_than_plots"), *roles("times"))
     has_plot_values = any(is_per_area(book.units[name]) for name in book.with_role(*roles("amounts")))
-    if repeated(Key.of(book, [*others, *names]).codes).any() if names else not has_plot_values:
+    rows_are_trees = repeated(Key.of(book, [*others, *names]).codes).any() if names else not has_plot_values
+    if rows_are_trees:
         return True
     message = "Each row is taken as a plot, and {name!r} as its mean. If the rows are trees, pass {@dbh:{name}}."
     book.account.remark(say(message, name=diameters[0]))
@@ -150,7 +151,9 @@ def _from_trees(book: Fieldbook, settings: InventorySettings) -> Cruise:
 
 def _remark_on_subplots(trees: TreeList) -> None:
     book = trees.book
-    for name in book.with_role("subplot", "point")[:1] if trees.plot_hectares is not None else []:
+    if trees.plot_hectares is None:
+        return
+    for name in book.with_role("subplot", "point")[:1]:
         if name not in trees.visits.key.columns and share_split(trees.visits.codes, book[name].labels.codes):
             message = (
                 "The area is taken to be that of a whole plot. If it is that of each {name!r}, pass {@plot:{both}}."

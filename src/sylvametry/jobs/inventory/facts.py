@@ -53,7 +53,7 @@ class Details:
     quantities: list[Quantity]
     lead: Quantity
     splits: list[str]
-    by_stratum: pd.DataFrame | None  # the lead's estimates
+    by_stratum: pd.DataFrame | None  # the estimates, split by stratum alone
     classes: DiameterClasses | None
     equations: list[Use]
     equation_remarks: list[Text]
@@ -69,6 +69,7 @@ def describe_design(
     design = sample.design
     strata = _strata(cruise, lead)
     has_lone = len(design.cluster_counts) > 1 and (design.cluster_counts == 1).any()
+    left_out = _left_out(cruise, estimations)
     empty = only_listed = None
     if cruise.tree_plots:
         stems = next(each.quantity.numerator for each in estimations if each.quantity.name == "stems")
@@ -87,9 +88,7 @@ def describe_design(
         is_post_stratified=settings.post_stratified,
         empty=empty,
         only_listed=only_listed,
-        left_out={
-            why: SomePlots.of(cruise, which) for why, which in _left_out(cruise, estimations).items() if which.any()
-        },
+        left_out={why: SomePlots.of(cruise, which) for why, which in left_out.items() if which.any()},
         confidence=settings.confidence,
         allowed_error=settings.allowed_error,
     )

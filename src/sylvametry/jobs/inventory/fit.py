@@ -26,6 +26,7 @@ from .settings import InventorySettings
 from .stand_table import stand_table
 from .tally import DiameterClasses, Tally, live_tally
 from .tree_variables import TreeVariables, read_equations
+from .variables import Variable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,7 @@ class Understood:
     sample: Sampled  # of all the measured plots
     revisits: Revisits | None
     trees: TreeVariables | None
+    own_amounts: dict[str, Variable]  # by their columns in a tree list
     splits: list[Split]
 
 
@@ -49,7 +51,8 @@ def understand(book: Fieldbook, settings: InventorySettings) -> Understood:
     splits = named_apart(choose_splits(cruise, trees.tally if trees else None, sample.strata, settings))
     book.name_all_typos()
     cruise.pass_on_account()
-    return Understood(cruise=cruise, sample=sample, revisits=revisits, trees=trees, splits=splits)
+    own = trees.own_amounts() if trees else {}
+    return Understood(cruise=cruise, sample=sample, revisits=revisits, trees=trees, own_amounts=own, splits=splits)
 
 
 def _tree_variables(cruise: Cruise, revisits: Revisits | None, settings: InventorySettings) -> TreeVariables | None:
@@ -58,9 +61,9 @@ def _tree_variables(cruise: Cruise, revisits: Revisits | None, settings: Invento
         return None
     classes = DiameterClasses.of(trees, settings)
     tally = live_tally(trees, cruise.measured, classes)
-    valued = (
-        Tally.of(trees, trees.live, cruise.measured | revisits.is_earlier, classes).rows if revisits else tally.rows
-    )
+    valued = tally.rows
+    if revisits:
+        valued = Tally.of(trees, trees.live, cruise.measured | revisits.is_earlier, classes).rows
     equations = read_equations(trees, valued, settings)
     return TreeVariables(
         cruise=cruise,
@@ -79,7 +82,8 @@ def fit(book: Fieldbook, settings: InventorySettings) -> InventoryResult:
     cruise = read.cruise
     trees = read.trees
     tally = trees.tally if trees else None
-    quantities = choose_quantities(cruise, trees, settings)
+    quantities = choose_quantities(cruise, trees, read.own_amounts, settings)
+    variables = list(quantities.variables.values())
     estimations = _estimations(read, quantities, settings)
     lead = next(each for each in estimations if each.quantity is quantities.lead)
     by_stratum = [stratum_split(cruise, read.sample.strata)] if read.sample.strata else []
@@ -92,9 +96,7 @@ def fit(book: Fieldbook, settings: InventorySettings) -> InventoryResult:
         sources=[*filter(Path.exists, paths(settings.plots, settings.strata)), *files_read(settings)],
         estimates=estimate_table(estimations, read.splits, tally),
         summed_plots=summed,
-        stand_table=stand_table(trees, list(quantities.variables.values()), read.sample.design.weights)
-        if trees
-        else None,
+        stand_table=stand_table(trees, variables, read.sample.design.weights) if trees else None,
         sample_size=sample_size_table(cruise, estimations, settings.allowed_error),
         change=change.table if change else None,
         change_facts=change.facts if change else None,

@@ -21,10 +21,9 @@ from .cruise import Cruise
 from .revisits import Revisits
 from .tally import DiameterClasses, Tally
 
-OTHER_TREE = (
-    5.0,
-    0.25,
-)  # A tree that lost so many cm, and this share of its diameter, is another with the same number.
+# A tree that lost so many cm, and this share of its diameter, is another with the same number.
+OTHER_TREE_LOSS = 5.0
+OTHER_TREE_SHARE = 0.25
 # A tree's growth is a slip if it is over so many cm a year, and so many times what one tree in twenty reaches.
 FASTEST_GROWTH = 3.0
 WILD_GROWTH = 4
@@ -136,8 +135,7 @@ class _Tracing:
         is_traceable = (tree >= 0) & ~is_renumbered
         shrank = is_later & trees.live & per_row(trees.live, partner, False) & is_traceable
         shrank &= trees.dbh < per_row(trees.dbh, partner, np.nan) - SHRINKAGE
-        least_loss, least_share = OTHER_TREE
-        others = compared[before - trees.dbh[compared] > np.maximum(least_loss, least_share * before)]
+        others = compared[before - trees.dbh[compared] > np.maximum(OTHER_TREE_LOSS, OTHER_TREE_SHARE * before)]
         is_traceable[np.append(others, partner[others])] = False
         return cls(
             trees=trees,
@@ -175,11 +173,11 @@ class _Tracing:
     def question_wild_growth(self, counts: np.ndarray, years: np.ndarray) -> None:
         trees = self.trees
         rows = np.flatnonzero(self.is_later & counts & per_row(counts, self.partner, False))
+        if not len(rows):
+            return
         before = trees.dbh[self.partner[rows]]
         growth = (trees.dbh[rows] - before) / np.maximum(years[self.plot[rows]], 1)
-        wild = (
-            np.flatnonzero(growth > max(FASTEST_GROWTH, WILD_GROWTH * np.quantile(growth, 0.95))) if len(rows) else rows
-        )
+        wild = np.flatnonzero(growth > max(FASTEST_GROWTH, WILD_GROWTH * np.quantile(growth, 0.95)))
         if len(wild):
             message = (
                 "The tree in row {rows} grew far faster than all others, from {before:.4g} to {after:.4g} cm. "

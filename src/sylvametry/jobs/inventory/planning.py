@@ -28,7 +28,7 @@ def _plan(cruise: Cruise, estimation: Estimation, allowed_percent: float) -> pd.
     of_plots[design.sampled] = design.cluster_strata[design.clusters]
     counts = design.cluster_counts
     domains = Domains(of_plots=of_plots, of_classes=np.arange(len(counts)))
-    means = Estimator(design).totals_and_means(by_class(values, of_plots), domains)[1]
+    _, means = Estimator(design).totals_and_means(by_class(values, of_plots), domains)
     deviations = means.standard_error * np.sqrt(counts)
     mean = design.weights @ values
     if np.isnan(deviations).all() or mean == 0:

@@ -7,18 +7,15 @@ import numpy as np
 from ...fieldbook.book import Fieldbook
 from ...fieldbook.vocabulary import header
 from ...tables.table import no_column
-from ...tables.units import quantity
 from ...tables.words import key, split_names
 from ...text import DataError, Text, listed, say
 from ..common.wild_rows import lone_targets
-from ..equations.plausibility import WHOLE
 from .carbon import DERIVED, CarbonFacts, carbon_variables
 from .cruise import Cruise, plot_targets
 from .plot_variables import plot_variable
 from .settings import InventorySettings
-from .shown import name_of
 from .tree_variables import TreeVariables
-from .variables import USUAL_UNITS, Quantity, Variable
+from .variables import USUAL_UNITS, Quantity, Variable, variable_name
 
 CHECKED_FOR_SLIPS = ("basal_area", "volume", "biomass")  # One plot of saplings may well have the most stems by far.
 # A tree is in doubt if it holds this share of all the basal area, and this many times as much as any other tree.
@@ -47,16 +44,15 @@ def _is_height(book: Fieldbook, height_column: str | None, name: str) -> bool:
     return column == height_column if column else key(name) == "height"
 
 
-def choose_quantities(cruise: Cruise, trees: TreeVariables | None, settings: InventorySettings) -> Quantities:
+def choose_quantities(
+    cruise: Cruise, trees: TreeVariables | None, own_amounts: dict[str, Variable], settings: InventorySettings
+) -> Quantities:
     finder = _Finder(cruise, trees, settings)
     if trees:
         is_one = isinstance(settings.target, str) and settings.target in cruise.book.columns  # It may hold a comma.
-        named = (
-            []
-            if cruise.book.is_none(settings.target)
-            else split_names([settings.target] if is_one else settings.target)
-        )
-        usual = finder.usual_of_trees(trees)
+        targets = [settings.target] if is_one else settings.target
+        named = [] if cruise.book.is_none(settings.target) else split_names(targets)
+        usual = finder.usual_of_trees(trees, own_amounts)
     else:
         named = plot_targets(cruise.book, settings)
         usual = []
@@ -98,21 +94,10 @@ class _Finder:
     settings: InventorySettings
     found: dict[str, Variable] = field(default_factory=dict)  # by column, or by the name of one that is worked out
 
-    def usual_of_trees(self, trees: TreeVariables) -> list[Variable]:
+    def usual_of_trees(self, trees: TreeVariables, own_amounts: dict[str, Variable]) -> list[Variable]:
         self.found |= {"stems": trees.stems(), "basal_area": trees.basal_area()}
         self.found |= {name: trees.by_equations(name) for name in trees.amounts}
-        book = self.cruise.book
-        for role in WHOLE:
-            column = trees.amount_column(role)
-            if column is None:
-                continue
-            if role in trees.amounts:
-                message = "{quantity} is from {@equations}, and not from {name!r}."
-                book.account.remark(say(message, quantity=name_of(role), name=column))
-            elif (self.settings.target is not None or role != "volume") and len(trees.gaps_in(column)):
-                book.account.remark(say("{name!r} is blank on some live trees, so it is not totalled.", name=column))
-            elif not book.is_none(self.settings.target):
-                self.need(column, "target")
+        self.found |= own_amounts
         return list(self.found.values())
 
     def need(self, name: str, setting: str) -> Variable:
@@ -138,13 +123,8 @@ class _Finder:
     def _read(self, column: str) -> Variable:
         trees = self.trees
         is_of_plots = self.cruise.is_of_plots(column)
-        role = (self.cruise.plots if is_of_plots else self.cruise.book).role(column)
-        taken = [each.name for each in self.found.values()]
-        unit = (self.cruise.plots if is_of_plots else self.cruise.book).units[column]
-        is_lumber = unit is not None and quantity(unit).startswith("lumber")
-        name = role if role in USUAL_UNITS and role not in taken and not is_lumber else column
-        if name in taken:
-            name = f"{column}_column"
+        book = self.cruise.plots if is_of_plots else self.cruise.book
+        name = variable_name(book, column, [each.name for each in self.found.values()])
         if trees is None or is_of_plots:
             return plot_variable(self.cruise, column, name, self.settings)
         if column == trees.trees.columns.dbh:
@@ -170,12 +150,11 @@ class _Finder:
         cut = next((place for place in outside_brackets if self._has_both(text, place)), outside_brackets[0])
         numerator = self.need(text[:cut].strip(), "ratio")
         denominator = self.need(text[cut + 1 :].strip(), "ratio")
-        if not numerator.is_amount and not (numerator.of_trees is not None and denominator.name == "stems"):
-            message = "{@ratio}: {name!r} has no total. Name it in {@target} for its mean."
-            raise DataError(say(message, name=numerator.name))
-        if not denominator.is_amount:
-            message = "{@ratio}: {name!r} has no total. Name it in {@target} for its mean."
-            raise DataError(say(message, name=denominator.name))
+        is_mean_of_trees = numerator.of_trees is not None and denominator.name == "stems"
+        for variable in [denominator] if is_mean_of_trees else [numerator, denominator]:
+            if not variable.is_amount:
+                message = "{@ratio}: {name!r} has no total. Name it in {@target} for its mean."
+                raise DataError(say(message, name=variable.name))
         return Quantity(name=text, numerator=numerator, denominator=denominator)
 
     def _has_both(self, text: str, cut: int) -> bool:
@@ -195,16 +174,9 @@ def question_slips(cruise: Cruise, variables: list[Variable], when: Text) -> Non
                 "it is right, pass {@keep_wild}."
             )
             most = np.nanmax(values[~wild])
-            raise DataError(
-                say(
-                    message,
-                    names=cruise.names(wild),
-                    value=values[wild].max(),
-                    unit=variable.unit,
-                    when=when,
-                    next=most,
-                )
-            )
+            slip = values[wild].max()
+            names = cruise.names(wild)
+            raise DataError(say(message, names=names, value=slip, unit=variable.unit, when=when, next=most))
 
 
 def _question_giant(trees: TreeVariables, basal_area: Variable) -> None:

@@ -76,6 +76,6 @@ def _times(cruise: Cruise) -> np.ndarray:
     """In years: by the calendar, or else by the stands' ages."""
     plots = cruise.plots
     time = measurement_years(plots)
-    for name in plots.with_role("age")[:1] if np.isnan(time).all() else []:
-        return convert(plots[name].numbers(), plots.units[name], "years", name)
+    if np.isnan(time).all() and (ages := plots.with_role("age")):
+        return convert(plots[ages[0]].numbers(), plots.units[ages[0]], "years", ages[0])
     return time

@@ -48,7 +48,7 @@ class DiameterClasses:
 
 @dataclass(frozen=True, kw_only=True)
 class Tally:
-    """Some rows of a tree list, all on measured plots of this inventory."""
+    """Some rows of a tree list, all on measured plots."""
 
     rows: np.ndarray
     plot: np.ndarray  # each one's row in the table of plots

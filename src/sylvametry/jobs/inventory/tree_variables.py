@@ -11,16 +11,17 @@ from ...fieldbook.keys import Key
 from ...fieldbook.trees import TreeList
 from ...fieldbook.vocabulary import roles
 from ...sampling.model_errors import ErrorSource
-from ...tables.units import convert, units_like
+from ...tables.units import convert
 from ...text import DataError, Setting, Text, listed, say
 from ..equations.amounts import Amount, Equations, Use, unserved
-from ..equations.equation import metric_unit
-from ..equations.plausibility import BARE_UNITS, implausible
+from ..equations.equation import metric_unit, mistakable_units
+from ..equations.plausibility import BARE_UNITS, WHOLE, implausible
 from ..height.filling import Filling, fill_heights
 from .cruise import Cruise
 from .settings import InventorySettings
+from .shown import name_of
 from .tally import DiameterClasses, Tally
-from .variables import HEIGHT, TREES, Variable, in_usual_unit
+from .variables import HEIGHT, TREES, Variable, in_usual_unit, variable_name
 
 OfTrees = tuple[np.ndarray, dict[str, np.ndarray]]  # each tree's value, and its response to each cause of error
 
@@ -106,6 +107,25 @@ class TreeVariables:
         of_trees = (name for name in book.with_role(role) if not self.cruise.is_of_plots(name))
         return next((name for name in of_trees if any(book[name].texts)), None)
 
+    def own_amounts(self) -> dict[str, Variable]:
+        """By column: the trees' own volumes and masses that are totalled unasked. It fills no heights."""
+        book = self.cruise.book
+        target = self.settings.target
+        by_equations = [each.quantity for each in self.equations.amounts]
+        own = {}
+        for role in WHOLE:
+            column = self.amount_column(role)
+            if column is None:
+                continue
+            if role in by_equations:
+                message = "{quantity} is from {@equations}, and not from {name!r}."
+                book.account.remark(say(message, quantity=name_of(role), name=column))
+            elif (target is not None or role != "volume") and len(self.gaps_in(column)):
+                book.account.remark(say("{name!r} is blank on some live trees, so it is not totalled.", name=column))
+            elif not book.is_none(target) and column not in by_equations:
+                own[column] = self.column(column, variable_name(book, column, by_equations))
+        return own
+
     def stems(self) -> Variable:
         return self._summed("stems", TREES, lambda tally: (np.ones(len(tally.rows)), {}))
 
@@ -158,9 +178,8 @@ class TreeVariables:
             self._check_amounts(column, values[rows], measured.unit)
         book.account.chose(say("tree volume") if name == "volume" else say("target"), column, book.units[column])
         unit = measured.unit if book.units[column] or measured.is_per_area else ""
-        return replace(
-            self._summed(name, unit, lambda tally: (values[tally.rows], {}), measured.is_amount), of_rows=values
-        )
+        variable = self._summed(name, unit, lambda tally: (values[tally.rows], {}), measured.is_amount)
+        return replace(variable, of_rows=values)
 
     def gaps_in(self, column: str) -> np.ndarray:
         """The rows whose blank is not explained by their being thinner than every tree that has a value."""
@@ -196,7 +215,7 @@ class TreeVariables:
         if is_plausible(values, unit, ""):
             return
         typed = book.numbers(column)[rows]
-        others = [*units_like(unit), *(["bf"] if unit == "m3" else [])]
+        others = mistakable_units(unit)
         role = book.role(column) or ""
         fitting = (
             each for each in others if is_plausible(convert(typed, each, metric_unit(each)), metric_unit(each), role)
@@ -209,12 +228,11 @@ class TreeVariables:
         def on(tally: Tally) -> Variable:
             values, responses = of_trees(tally)
             per_ha = tally.per_ha * values
+            sums = np.bincount(tally.plot, per_ha, len(self.cruise.plots))
             return Variable(
                 name=name,
                 unit=unit,
-                of_plots=np.where(
-                    self.cruise.measured, np.bincount(tally.plot, per_ha, len(self.cruise.plots)), np.nan
-                ),
+                of_plots=np.where(self.cruise.measured, sums, np.nan),
                 of_trees=per_ha,
                 responses={cause: tally.per_ha * response for cause, response in responses.items()},
                 is_amount=is_amount,

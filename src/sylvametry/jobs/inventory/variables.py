@@ -16,18 +16,11 @@ HEIGHT = "height"
 TREES = "trees"  # the unit of a count of stems
 SHARE = "ha"  # of a plot's share in some kind of land, whose total is that land's area
 USUAL_UNITS = {"volume": "m3", "basal_area": "m2", "biomass": "t", "stems": TREES}  # by role
+# These have a mean, but no total.
 LEVEL_ROLES = (
-    "dbh",
-    "girth",
-    "height",
-    "mean_dbh",
-    "mean_height",
-    "dominant_height",
-    "site_index",
-    "age",
-    "elevation",
-    "slope",
-)  # have a mean, but no total
+    *("dbh", "girth", "height", "mean_dbh", "mean_height", "dominant_height"),
+    *("site_index", "age", "elevation", "slope"),
+)
 # What adds up over an area, by what its unit measures, and the unit that it is given in.
 PER_PLOT = {"volume": "m3", "mass": "t", "area": "m2", "lumber": "bf"}
 PER_AREA = {
@@ -90,8 +83,8 @@ class Quantity:
     @property
     def units(self) -> tuple[str, str | None]:
         """Of the numerator, and of any denominator that it is counted on."""
-        is_mean = self.denominator is None or not self.numerator.is_amount
-        return self.numerator.unit, None if is_mean or self.denominator is None else self.denominator.unit
+        below = self.denominator.unit if self.denominator and self.numerator.is_amount else None
+        return self.numerator.unit, below
 
     @property
     def unit(self) -> str:
@@ -102,6 +95,15 @@ class Quantity:
     def has_value(self) -> np.ndarray:
         known = np.isfinite(self.numerator.of_plots)
         return known & np.isfinite(self.denominator.of_plots) if self.denominator else known
+
+
+def variable_name(book: Fieldbook, column: str, taken: list[str]) -> str:
+    """Its header; or its role, for a customary amount that is not in board feet, if that name is free."""
+    role = book.role(column)
+    unit = book.units[column]
+    is_lumber = unit is not None and quantity(unit).startswith("lumber")
+    name = role if role in USUAL_UNITS and role not in taken and not is_lumber else column
+    return f"{column}_column" if name in taken else name
 
 
 class Measured(NamedTuple):
