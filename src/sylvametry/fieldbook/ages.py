@@ -78,9 +78,9 @@ def check_ages(book: Fieldbook, name: str, plot: Key) -> None:
         _compare_with_years(book, name, age, convert(book[other].numbers(), book.units[other], "years", other))
     times = (measurement_dates(book, each) for each in book.with_role("date", "year"))
     if plot and plot.count < len(book) and (dates := next(filter(None, times), None)):
-        visits = pd.DataFrame({"age": age, "year": dates.readings[0] / DAYS_PER_YEAR})[plot.codes >= 0]
-        spans = visits.dropna().groupby(plot.codes[visits.dropna().index]).agg(["min", "max"])
-        advance = spans.xs("max", axis=1, level=1) - spans.xs("min", axis=1, level=1)
+        visits = pd.DataFrame({"age": age, "year": dates.readings[0] / DAYS_PER_YEAR})[plot.codes >= 0].dropna()
+        by_plot = visits.groupby(plot.codes[visits.index])
+        advance = by_plot.max() - by_plot.min()
         _compare_with_years(book, name, advance.age.to_numpy(), advance.year.to_numpy())
     if (age > 0).any() and np.median(age[age > 0]) > book.convention.oldest_stand:
         message = "The typical age in {name!r} is {age:g}, and such plantations are seldom so old."
@@ -89,7 +89,8 @@ def check_ages(book: Fieldbook, name: str, plot: Key) -> None:
 
 def _compare_with_years(book: Fieldbook, name: str, age: np.ndarray, years: np.ndarray) -> None:
     rows = (age > 0) & (years > 0)
-    if not book.units[name] and rows.any() and ABOUT_TWELVE[0] < np.median(age[rows] / years[rows]) < ABOUT_TWELVE[1]:
+    least, most = ABOUT_TWELVE
+    if not book.units[name] and rows.any() and least < np.median(age[rows] / years[rows]) < most:
         raise _months_doubt(
             book, name, say("The ages in {name!r} count twelve to each of the table's years.", name=name)
         )

@@ -1,27 +1,28 @@
 """A field table with its headers understood: each column's role and unit."""
 
 import re
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ..settings.declaration import Names
 from ..settings.tables import Reading
 from ..tables import limits
 from ..tables.cells import Column
 from ..tables.table import NAME_FORMS, Hints, Source, Table, beside, matching, no_column, read_table
 from ..tables.units import UNITS, unit_named
 from ..tables.words import as_list, key, split_names, tidy
-from ..text import LONGEST_NAME, DataError, Setting, Text, listed, one_of, say
+from ..text import LONGEST_NAME, DataError, Setting, Text, listed, say
 from .account import Account
 from .vocabulary import header, recognise, roles, words
 
-Names = str | Sequence[str] | None
-DATE_ORDERS = ("day-first", "month-first", "year-first")
 METRIC_LENGTHS = ("mm", "cm", "dm", "m")
 _CLASS_LIMITS = re.compile(r"[\d.,]+ ?[-–~～] ?[\d.,]+")
 SURE_MARKS = 3  # of a convention's headers. One or two may have been borrowed for a metric table.
+# What a header adds to its row's relevance. `layout.find_header` trusts a row above 1: one sought, or three known.
+SOUGHT, KNOWN = 1.5, 0.5
 
 
 class Fieldbook:
@@ -35,7 +36,7 @@ class Fieldbook:
         self.stand_ins: dict[str, str] = {}  # the column that the user named for one of a model's
         stems = {header(name).stem for name in self.columns}
         self.convention = recognise(stems)
-        self.date_order = reading.dates and one_of(reading.dates, DATE_ORDERS, "dates")
+        self.date_order = reading.dates
         self._own_roles = self.convention.roles_among(stems)
         self._named_typos: set[str] = set()
         self.units = {name: table.units.get(name) or header(name).unit for name in self.columns}
@@ -227,7 +228,7 @@ def open_fieldbook(
 
     def relevance(row: list[str]) -> float:
         headers = {header(cell) for cell in row[: limits.COLUMNS] if cell}
-        return sum(1.5 if h.role in sought or h.stem in stems else 0.5 * (h.role is not None) for h in headers)
+        return sum(SOUGHT if h.role in sought or h.stem in stems else KNOWN if h.role else 0 for h in headers)
 
     def is_identifier(name: str) -> bool:
         return header(name).role in [*roles("identifiers"), "species"] and header(name).role != "row"

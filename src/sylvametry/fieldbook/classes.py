@@ -39,10 +39,10 @@ def aspect_unit(book: Fieldbook, name: str, is_class: bool, trained: str | None 
     if not np.isin(numbers, CODES).all():
         are_bearings = len(np.unique(numbers)) > MOST_ASPECT_CLASSES or not (numbers % 45).any()
         return "deg" if not is_class or trained or are_bearings else None
-    if is_special(name, "coded_aspect") or trained:
-        return "code" if is_special(name, "coded_aspect") and trained != "deg" else trained
-    if is_class:
-        return None
+    if is_special(name, "coded_aspect") and trained != "deg":
+        return "code"
+    if trained or is_class:
+        return trained or None
     message = "Column {name!r} holds only 0 to 9. Pass {codes} if those are inventory codes, or {degrees} if degrees."
     codes, degrees = (book.units_advice({name: unit}) for unit in ("code", "deg"))
     raise DataError(say(message, name=name, codes=codes, degrees=degrees))
@@ -57,7 +57,8 @@ def aspect_degrees(book: Fieldbook, name: str, unit: str | None, zero_is_flat: b
         codes = np.where(np.isin(numbers, CODES), np.where(numbers == 0, FLAT_CODE, numbers), codes)
     bearings = np.where((numbers >= 0) & (numbers <= 360), numbers % 360, np.nan)
     bearings = np.where((numbers == FLAT) | ((numbers == 0) & zero_is_flat), FLAT, bearings)
-    return np.where(codes == FLAT_CODE, FLAT, np.where(np.isnan(codes) & (unit == "deg"), bearings, 45 * (codes - 1)))
+    of_codes = np.where(codes == FLAT_CODE, FLAT, 45 * (codes - 1))
+    return np.where(np.isnan(codes) & (unit == "deg"), bearings, of_codes)
 
 
 def aspect_code(degrees: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The sampling design that a table of plots states: its weights, its strata and their areas."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -85,7 +86,7 @@ def _by_areas(book: Fieldbook, stated: StatedDesign, strata: Strata, areas: np.n
     key = strata.key
     _refuse_unmeasured_strata(book, key, areas, sample)
     if (lacking := (tally(key.codes, key.count, sample.wanted) > 0) & ~(areas > 0)).any():
-        names = listed(np.array(book[key.columns[0]].spellings(), object)[lacking])
+        names = listed(_names(book, key, lacking))
         raise DataError(say("Stratum {names} has plots, but no area above zero.", names=names))
     description = say("The strata of {name!r} are weighted by their areas.", name=key.columns[0])
     strata = replace(strata, areas=np.nan_to_num(areas))
@@ -94,7 +95,12 @@ def _by_areas(book: Fieldbook, stated: StatedDesign, strata: Strata, areas: np.n
 
 def _refuse_unmeasured_strata(book: Fieldbook, key: Key, areas: np.ndarray, sample: Sample) -> None:
     if (empty := (areas > 0) & (tally(key.codes, key.count, sample.measured) == 0)).any():
-        raise no_plots(list(np.array(book[key.columns[0]].spellings(), object)[empty]))
+        raise no_plots(_names(book, key, empty))
+
+
+def _names(book: Fieldbook, key: Key, which: np.ndarray) -> list[str]:
+    """Some strata, as the user typed them."""
+    return list(compress(book[key.columns[0]].spellings(), which))
 
 
 def _represented_hectares(book: Fieldbook, column: str | None, weights: np.ndarray) -> float | None:

@@ -16,6 +16,7 @@ from .book import Fieldbook
 from .dimensions import basal_area
 from .keys import combined, median_by, per_row, repeated, share_split, tally, values_per_key
 from .stand_columns import spread_over_plots, value_codes
+from .tree_numbers import CHANCE_REPEATS
 from .visits import Visits
 from .vocabulary import is_special
 
@@ -29,6 +30,10 @@ FEW_BLANK_COUNTS = 0.05  # of the rows, which were overlooked rather than left b
 # A tally by diameter class has at most so many classes. With so many rows, single trees would share some of them.
 MOST_CLASSES = 40
 FEWEST_TALLY_ROWS = 30
+SELDOM_VARIES = (
+    0.2  # of the visits. A column that varies within no more is the plots' own, or a count that is mostly 1.
+)
+CLEARLY_FEWER = 0.8  # different values under one reading of an expansion, for each under the other
 _PER_AREA = {
     "/ac": re.compile(r"acre|(^|[^a-z])(ac|tpa)([^a-z]|$)"),
     "/ha": re.compile(r"hectare|公顷|(^|[^a-z])(ha|tph|sph|hm2)([^a-z]|$)"),
@@ -71,12 +76,9 @@ def read_expansion(
     count_column, count = _counts(sources, expansion)
     if expansion:
         given_ha = _per_hectare(sources, expansion)
-        if (
-            count is not None
-            and count_column
-            and not _includes_count(sources, expansion, given_ha, count_column, count)
-        ):
-            given_ha = given_ha * count
+        if count is not None and count_column:
+            is_whole_row = _includes_count(sources, expansion, given_ha, count_column, count)
+            given_ha = given_ha if is_whole_row else given_ha * count
         return Expansion(count=count, per_ha=given_ha, count_column=count_column, expansion_column=expansion)
 
     baf, factors = _prism_factors(sources, baf, count, only_if_partial=given == ["plot_area"])
@@ -134,9 +136,8 @@ def _expansion_column(sources: _Sources) -> str | None:
         return None
     for name in book.columns:
         unit = area_in_header(book, name)
-        is_density = book.role(name) == "stems" or (
-            book.role(name) is None and re.match("tp[ah]|exp|trees?", key(name))
-        )
+        role = book.role(name)
+        is_density = role == "stems" or (role is None and re.match("tp[ah]|exp|trees?", key(name)))
         if is_density and _measures(unit) == "count per area" and book[name].numeric and _is_of_trees(sources, name):
             return name
     return None
@@ -167,7 +168,8 @@ def _per_hectare(sources: _Sources, name: str) -> np.ndarray:
         acre, hectare = (book.units_advice({name: each}) for each in ("/ac", "/ha"))
         raise DataError(say(message, name=name, acre=acre, hectare=hectare))
     book.account.chose(say("trees that a row stands for"), name, unit or "/ha")
-    if 2 * np.isfinite(book[name].numbers()[np.isfinite(sources.dbh)]).sum() < np.isfinite(sources.dbh).sum():
+    is_written = np.isfinite(book[name].numbers()[np.isfinite(sources.dbh)])
+    if 2 * is_written.sum() < len(is_written):
         spread_over_plots(book, name, sources.visits)
     values = convert(book.noted_numbers(name), unit, "/ha", name)
     return np.where(values >= 0, values, np.nan)
@@ -178,10 +180,8 @@ def _counts(sources: _Sources, expansion: str | None) -> tuple[str | None, np.nd
     if given is not None:
         name = book.find(given, "count")
     else:
-        names = [
-            name for name in book.with_role("counted", "count", "stems") if not book.units[name] and name != expansion
-        ]
-        name = next((name for name in names if _holds_counts(sources, name)), None)
+        bare = [name for name in book.with_role("counted", "count", "stems") if not book.units[name]]
+        name = next((name for name in bare if name != expansion and _holds_counts(sources, name)), None)
     if name is None:
         return None, None
     values = book.noted_numbers(name)
@@ -239,15 +239,14 @@ def _holds_counts(sources: _Sources, name: str) -> bool:
         return True
     if not book[name].is_whole or not np.isfinite(values).any():
         return False
-    varies = share_split(visit, codes)
-    if varies <= 0.2:  # It is the same throughout most plots, as a count is only where it is mostly 1.
+    if share_split(visit, codes) <= SELDOM_VARIES:
         return bool(np.nanmedian(np.where(np.isnan(values), 1, values)) == 1 and np.nanmax(values) > 1)
     share_repeated = repeated(visit, codes).mean()
     if is_special(name, "tree_number") and share_repeated < OFTEN_REPEATED:
         return False
     if _counts_rows_of_a_tree(sources, values):
         return False
-    is_running = share_repeated < 0.02 and np.median(values_per_key(visit, codes)) > 3
+    is_running = share_repeated < CHANCE_REPEATS and np.median(values_per_key(visit, codes)) > 3
     return not (is_running and np.nanmedian(np.abs(np.diff(values))) == 1)
 
 
@@ -270,7 +269,7 @@ def _includes_count(sources: _Sources, name: str, per_ha: np.ndarray, count_colu
         values_per_key(visit, pd.factorize(np.round(np.log(values + 1e-9), 2))[0]).sum()
         for values in (per_ha[rows], per_ha[rows] / count[rows])
     )
-    if 0.8 * max(as_given, per_tree) > min(as_given, per_tree):
+    if CLEARLY_FEWER * max(as_given, per_tree) > min(as_given, per_tree):
         return bool(per_tree < as_given)
     message = (
         "Rows have both a count and an expansion. Pass {@count:{count}} if {name!r} is for each tree counted, or "

@@ -84,15 +84,11 @@ def add_unmeasured(gaps: Gaps, visits: Visits, record: Record) -> None:
     if record.own_expansions and record.per_ha is not None:
         is_outside = lacking & ~(record.per_ha > 0) & per_row(trees > 0, visit, False)
     missing = tally(visit, count, lacking & ~marks_empty & ~is_spot & ~is_outside)
-    gaps.blank(
-        missing > 0,
-        say("live trees lack diameters"),
-        missing > MOST_LACKING * (missing + trees),
-    )
+    gaps.blank(missing > 0, say("live trees lack diameters"), means=missing > MOST_LACKING * (missing + trees))
 
     if record.per_ha is not None:
         unexpanded = tally(visit, count, measured & np.isnan(record.per_ha))
-        gaps.blank(unexpanded > 0, say("live trees lack a plot area or an expansion"), False)
+        gaps.blank(unexpanded > 0, say("live trees lack a plot area or an expansion"), means=False)
     gaps.caution(unsampled > 0, say("trees that were not sampled are left out"))
     gaps.caution(tally(visit, count, is_outside) > 0, say("trees with no diameter and no expansion are left out"))
     gaps.caution(tally(visit, count, is_spot) > 0, say("a diameter of 0 is taken as no tree"))

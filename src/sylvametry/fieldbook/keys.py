@@ -96,6 +96,10 @@ def tally(codes: np.ndarray, count: int, rows: np.ndarray | None = None) -> np.n
     return np.bincount(codes[codes >= 0 if rows is None else rows & (codes >= 0)], minlength=count)
 
 
+def label_counts(labels: pd.Categorical) -> dict[str, int]:
+    return dict(zip(labels.categories, tally(labels.codes, len(labels.categories)), strict=True))
+
+
 def per_row(values: np.ndarray, codes: np.ndarray, otherwise: float | bool) -> np.ndarray:
     """Each code's value, on its rows."""
     return np.append(values, otherwise)[codes]

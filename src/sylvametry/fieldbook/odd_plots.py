@@ -15,6 +15,13 @@ STOUTER = 2.3  # times. Girths give π, and old growth beside young stands about
 FEWEST_TO_FILL = 8  # trees. A few giants do fill a small plot.
 RARELY_NESTED = 0.2  # of the visits
 SPREADS = 4  # robust standard deviations between plots, on a log scale
+MAD_TO_DEVIATION = 1.4826  # for a normal sample
+# Slenderness, in m per cm. Few stands pass the first two, and none the third.
+STOUT, SLENDER, IMPOSSIBLY_SLENDER = 0.2, 1.5, 4
+TIMES_SLENDERER = 2.1  # Inches read as centimetres give 2.54, and feet read as metres 3.28.
+TIMES_OFF = 4  # Millimetres give 10, less what plots differ by anyway.
+# A slip of the decimal point makes the area and the stocking ten times off. The stocking varies more by itself.
+TIMES_AREA, TIMES_STOCKING = 8, 5
 
 
 def slenderness_by(visit: np.ndarray, count: int, dbh: np.ndarray, height: np.ndarray) -> np.ndarray:
@@ -27,12 +34,12 @@ def slenderness_by(visit: np.ndarray, count: int, dbh: np.ndarray, height: np.nd
 def too_thick(visit: np.ndarray, count: int, dbh: np.ndarray, slenderness: np.ndarray) -> np.ndarray:
     """The visits whose diameters look like millimetres: far above other plots', with heights that do not follow."""
     sizes = np.where(tally(visit, count, dbh > 0) >= FEWEST_TREES, median_by(visit, dbh, count), np.nan)
-    stout = (slenderness < 0.2) & (slenderness < _usual(slenderness) / 4)
+    stout = (slenderness < STOUT) & (slenderness < _usual(slenderness) / TIMES_OFF)
     others = sizes[np.isfinite(sizes) & ~stout]
     if len(others) < 2:
         return np.zeros(count, bool)
     large = np.quantile(others, 0.75, method="lower")
-    unchecked = np.isnan(slenderness) & (sizes > 100) & (sizes > 4 * large)
+    unchecked = np.isnan(slenderness) & (sizes > 100) & (sizes > TIMES_OFF * large)
     return (stout & (sizes > 2 * large)) | unchecked
 
 
@@ -41,17 +48,17 @@ def too_slender(slenderness: np.ndarray) -> np.ndarray:
     known = np.log(slenderness[np.isfinite(slenderness)])
     if len(known) < 3:
         return np.zeros(len(slenderness), bool)
-    spread = 1.4826 * np.median(np.abs(known - np.median(known)))  # the standard deviation of a normal sample
-    far = slenderness > _usual(slenderness) * max(2.1, np.exp(SPREADS * spread))
-    return (far & (slenderness > 1.5)) | (slenderness > 4)
+    spread = MAD_TO_DEVIATION * np.median(np.abs(known - np.median(known)))
+    far = slenderness > _usual(slenderness) * max(TIMES_SLENDERER, np.exp(SPREADS * spread))
+    return (far & (slenderness > SLENDER)) | (slenderness > IMPOSSIBLY_SLENDER)
 
 
-def wrong_area(hectares: np.ndarray, basal_area: np.ndarray) -> np.ndarray:
+def wrong_area(hectares: np.ndarray, basal_areas: np.ndarray) -> np.ndarray:
     """The visits whose area is many times the others', or a fraction of it, and whose stocking is off to match."""
     area = hectares / _usual(hectares)
-    stocking = basal_area / _usual(basal_area[basal_area > 0])
-    too_small = (area < 1 / 8) & (stocking > 5) & (basal_area > 100)
-    too_large = (area > 8) & (stocking < 1 / 5) & (stocking > 0)
+    stocking = basal_areas / _usual(basal_areas[basal_areas > 0])
+    too_small = (area < 1 / TIMES_AREA) & (stocking > TIMES_STOCKING) & (basal_areas > 100)
+    too_large = (area > TIMES_AREA) & (stocking < 1 / TIMES_STOCKING) & (stocking > 0)
     return too_small | too_large
 
 
@@ -65,10 +72,9 @@ def wrong_area_in_a_row(visit: np.ndarray, count: int, dbh: np.ndarray, hectares
         return np.zeros(count, bool)
     # On nested plots, thicker trees have the larger area.
     others = pd.Series(np.where(hectares == usual, dbh, np.nan)).groupby(visit)
-    misplaced = ((hectares < usual) & (dbh > others.transform("min"))) | (
-        (hectares > usual) & (dbh < others.transform("max"))
-    )
-    return (apart <= SLIP) & (tally(visit, count, misplaced.to_numpy()) > 0)
+    too_small = (hectares < usual) & (dbh > others.transform("min"))
+    too_large = (hectares > usual) & (dbh < others.transform("max"))
+    return (apart <= SLIP) & (tally(visit, count, (too_small | too_large).to_numpy()) > 0)
 
 
 def overfull(

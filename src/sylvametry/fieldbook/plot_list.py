@@ -12,13 +12,12 @@ from ..text import DataError, listed, say
 from .blanks import fill_within_plots
 from .book import Fieldbook, open_fieldbook
 from .keys import Key, first_rows, per_row, repeated, values_per_key
-from .plots import find_plots, plot_names
+from .plots import find_plots, listed_plots
 from .stand_columns import plot_values, value_codes
 from .tree_numbers import TreeNumbers
 from .trees import TreeList
 from .vocabulary import roles
 
-PLOTS_NAMED = 8
 PARTS = ("point", "subplot")
 OF_THE_DESIGN = ("stratum", "cluster", "plot_area")  # Where both tables have one of these, they must agree.
 NEVER_OF_PLOTS = ("species", "remarks")  # These describe trees, even where all of a plot's are alike.
@@ -47,9 +46,9 @@ class PlotList:
         if (places < 0).any():
             rows = first_rows(tree_key.codes)[places < 0]
             message = "{count:,} plots have trees, but are not in the table of {@plots}: {names}. It has {found}."
-            names = listed(plot_names(trees, list(key), np.sort(rows)[: PLOTS_NAMED + 1]), PLOTS_NAMED)
-            found = plot_names(book, list(key.values()), np.arange(len(book))[: PLOTS_NAMED + 1])
-            raise DataError(say(message, count=len(rows), names=names, found=listed(found, PLOTS_NAMED)))
+            names = listed_plots(trees, list(key), np.sort(rows))
+            found = listed_plots(book, list(key.values()), np.arange(len(book)))
+            raise DataError(say(message, count=len(rows), names=names, found=found))
         matched = cls(book=book, key=key, of_trees=per_row(first_rows(listed_key.codes)[places], tree_key.codes, -1))
         matched._check_agreement(trees)
         return matched
@@ -110,7 +109,7 @@ def _unique_key(book: Fieldbook, trees: Fieldbook, key: dict[str, str], plot: Ke
                 key = wider
     if (again := repeats(key)).any():
         message = "The table of {@plots} has plot {names} more than once, in row {rows}."
-        names = listed(plot_names(book, list(key.values()), np.flatnonzero(again)[: PLOTS_NAMED + 1]), PLOTS_NAMED)
+        names = listed_plots(book, list(key.values()), np.flatnonzero(again))
         raise DataError(say(message, names=names, rows=book.account.row_numbers(again)))
     return key
 

@@ -5,9 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
-from ..text import DataError, say
+from ..settings.declaration import Names
+from ..text import DataError, listed, say
 from .blanks import fill_plots, fill_within_plots
-from .book import Fieldbook, Names
+from .book import Fieldbook
 from .keys import (
     Key,
     categorical,
@@ -28,6 +29,7 @@ WIDESPREAD = 0.3  # of the plots. What splits fewer may be slips, or plots that 
 SLIP, SMALLEST_PLOT = 2, 8  # So few rows are a slip, in a table whose plots typically have so many.
 FEWEST_CLUSTERS = 3  # that can be cut into folds
 MINGLED = 1.5  # stretches of rows to each value, on average
+PLOTS_NAMED = 8
 _BEFORE_NUMBER = re.compile(r"(?<=\D) (?=\d)")
 
 
@@ -193,3 +195,8 @@ def clusters_of(book: Fieldbook, cluster: Key, plot: Key) -> Key:
 def plot_names(book: Fieldbook, columns: list[str], rows: np.ndarray) -> list[str]:
     """The plots or visits of some rows, as the user typed them."""
     return [" / ".join(book[name].cell(row) for name in columns) for row in rows]
+
+
+def listed_plots(book: Fieldbook, columns: list[str], rows: np.ndarray) -> str:
+    """The first few of them, for a message."""
+    return listed(plot_names(book, columns, rows[: PLOTS_NAMED + 1]), PLOTS_NAMED)

@@ -6,16 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ..settings.tables import Grouping
-from ..text import listed, say
+from ..text import say
 from .blanks import fill_within_plots
 from .book import Fieldbook
 from .dates import DAYS_PER_YEAR, measurement_dates
 from .keys import Key, first_rows, repeated, tally
-from .plots import WIDESPREAD, find_plots, find_stands, held_out_unit, nested, plot_names, remark_on_restart
+from .plots import WIDESPREAD, find_plots, find_stands, held_out_unit, listed_plots, nested, remark_on_restart
 from .repeats import RESOLVED
 from .vocabulary import roles
-
-PLOTS_NAMED = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,9 +78,9 @@ def _apart_by_age(book: Fieldbook, plot: Key, age: str) -> Key:
         if is_series and repeated(apart.codes, ages).sum() <= (1 - RESOLVED) * again.sum():
             remark_on_restart(book, plot, name)
             return apart
-    names = plot_names(book, plot.columns, first_rows(plot.codes)[twice][: PLOTS_NAMED + 1])
+    names = listed_plots(book, plot.columns, first_rows(plot.codes)[twice])
     message = "Plots that have one age twice: {count:,} ({names}). If they are different plots, see {@plot}."
-    book.account.remark(say(message, count=int(twice.sum()), names=listed(names, PLOTS_NAMED)))
+    book.account.remark(say(message, count=int(twice.sum()), names=names))
     return plot
 
 

@@ -14,6 +14,7 @@ from .book import Fieldbook
 from .dimensions import BREAST_HEIGHT
 
 THICKEST, TALLEST = 1200.0, 130.0  # cm and m; no tree known is larger
+TALLEST_STAND = 90  # m, in a grove of redwood
 FEWEST_TREES, MOST_TREES = 5, 5000  # from which the typical tree is judged
 # Each pair of units, with how much rarer it is than the usual ones. The scale is that of `Typical.oddness`.
 RARITY = {("cm", "m"): 0, ("in", "ft"): 0, ("mm", "dm"): 0, ("mm", "m"): 0.5, ("cm", "dm"): 1, ("mm", "cm"): 1}
@@ -41,7 +42,9 @@ class Typical:
     @property
     def is_possible(self) -> bool:
         """From baobabs to bamboo, and up to groves of redwood."""
-        return not (self.dbh > 400 or self.height > 90 or self.slenderness <= 0.075 or self.slenderness >= 3.5)
+        return not (
+            self.dbh > 400 or self.height > TALLEST_STAND or self.slenderness <= 0.075 or self.slenderness >= 3.5
+        )
 
     @property
     def oddness(self) -> float:
@@ -178,10 +181,11 @@ def stand_heights(book: Fieldbook, name: str, unit: str) -> np.ndarray:
     height = book.noted_numbers(name)
     metres = convert(height, unit, "m", name)
     usual = np.median(metres[metres > 0]) if (metres > 0).sum() >= FEWEST_TREES else np.nan
-    if usual > (90 if book.states_unit(name) else 45):
+    if usual > (TALLEST_STAND if book.states_unit(name) else 45):
         typed = float(convert(usual, "m", unit))
         sizes = {each: float(convert(typed, each, "m")) for each in ("ft", "dm", "cm", "m")}
-        credible = sorted((u for u in sizes if 2 < sizes[u] <= 90), key=lambda u: abs(np.log(sizes[u] / 18)))
+        credible = [each for each, size in sizes.items() if 2 < size <= TALLEST_STAND]
+        credible.sort(key=lambda each: abs(np.log(sizes[each] / 18)))  # the nearest to a common stand first
         message = "Pass {units} if it is {height:.3g} m."
         advice = [say(message, units=book.units_advice({name: each}), height=sizes[each]) for each in credible]
         message = "Read as {unit}, the typical height is {height:.3g} m, which is not credible."
@@ -204,8 +208,8 @@ def question_other_heights(book: Fieldbook, expected: np.ndarray, unit: str, unu
         rows = (values > 0) & (expected > 0)
         if rows.sum() < FEWEST_TREES or not (np.ptp(values[rows]) and np.ptp(expected[rows])):
             continue
-        ratios = np.quantile(values[rows] / expected[rows], [0.25, 0.75])
-        if ratios[0] > 0.65 and ratios[1] < 1.5 and np.corrcoef(values[rows], expected[rows])[0, 1] > 0.4:
+        low, high = np.quantile(values[rows] / expected[rows], [0.25, 0.75])
+        if low > 0.65 and high < 1.5 and np.corrcoef(values[rows], expected[rows])[0, 1] > 0.4:
             message = (
                 "Column {name!r} looks like measured heights. Pass {column} if it is, or {none} if the table has none."
             )

@@ -7,7 +7,7 @@ import numpy as np
 from ..tables.words import as_list, label, split_names, tidy
 from ..text import DataError, Text, UnknownCodes, listed, say
 from .book import Fieldbook
-from .keys import share_split, tally
+from .keys import label_counts, share_split
 from .status_legends import BLANK, MOST_VALUES, YES_NO, Legend, is_evident, is_full, legend_of, states_by
 from .status_words import State, speaks_of, state_of
 from .vocabulary import header_codes, mentions, word_form, words
@@ -140,7 +140,7 @@ def _stray_words(book: Fieldbook, name: str, context: Context) -> np.ndarray | N
 def _settle(book: Fieldbook, name: str, legend: Legend, dead: object, live: object) -> tuple[list[str], list[str]]:
     """The values that the user calls dead, and live. To list only one kind is to say that the rest are the other."""
     labels = book[name].labels
-    counts = dict(zip(labels.categories, tally(labels.codes, len(labels.categories)), strict=True))
+    counts = label_counts(labels)
     told_dead, told_live = _values(dead, counts), _values(live, counts)
     if both := set(told_dead) & set(told_live):
         raise DataError(say("{@dead} and {@live} both list {values}.", values=listed(sorted(both))))
@@ -205,7 +205,7 @@ def _doubt(
 
 def _remark_on_unstated(book: Fieldbook, name: str, states: np.ndarray) -> None:
     unstated = states == State.UNSTATED
-    if unstated.any() and ((states == State.LIVE).any()):
+    if unstated.any() and (states == State.LIVE).any():
         message = "{count:,} rows have no known status in {name!r}, and count as live."
         book.account.remark(say(message, count=int(unstated.sum()), name=name))
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .book import Fieldbook
-from .keys import per_row, tally
+from .keys import label_counts, per_row, tally
 from .status_words import STATES, State, meanings, state_of
 from .vocabulary import VOCABULARY, has_any, header_codes, mentions, word_form, words
 
@@ -41,8 +41,7 @@ def legend_of(book: Fieldbook, name: str) -> Legend:
 
 def _letters(book: Fieldbook, name: str) -> Legend:
     """Single letters, if they are one of the sets that an inventory uses."""
-    labels = book[name].labels
-    counts = dict(zip(labels.categories, tally(labels.codes, len(labels.categories)), strict=True))
+    counts = label_counts(book[name].labels)
     letters = {value: count for value, count in counts.items() if len(value) == 1 and value.isascii()}
     for entry in VOCABULARY["letters"]:
         legend = {letter: STATES[state] for letter, state in entry["codes"].items() if letter in letters}
@@ -51,9 +50,8 @@ def _letters(book: Fieldbook, name: str) -> Legend:
             continue
         marked = has_any(book.columns, entry.get("marks", []))
         headed = book.role(name) in ("status", "remarks") or mentions(name, "some_status")
-        if len(legend) >= entry.get("under_any_header", np.inf) or (
-            marked and len(legend) > 1 and len(legend) == len(counts)
-        ):
+        explains_all = 1 < len(legend) == len(counts)
+        if len(legend) >= entry.get("under_any_header", np.inf) or (marked and explains_all):
             return legend
         if headed and (marked or State.DOMINANT not in legend.values()):
             return legend

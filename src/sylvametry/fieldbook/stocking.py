@@ -56,10 +56,9 @@ def is_one_plot(tallied: Tallied, stocking: Stocking, expansion: Expansion, was_
     stands = tallied.visits.plot.columns
     whole = ",".join(stands) or "none"
     again = repeated(visit, tallied.trees.codes)
-    crowded = stocking.usual > DENSE or tallied.are_many(again)
-    crowded |= bool(
-        expansion.areas and not stands and np.nanmax(expansion.areas.hectares) > np.nanmin(expansion.areas.hectares)
-    )
+    areas = None if stands else expansion.areas
+    areas_differ = bool(areas and np.nanmax(areas.hectares) > np.nanmin(areas.hectares))
+    crowded = stocking.usual > DENSE or tallied.are_many(again) or areas_differ
     if name := _plot_like_column(tallied, crowded):
         message = (
             "No column is known to name the plots, so each sum per hectare would cover several. Pass {@plot:{name}} "
@@ -90,14 +89,11 @@ def _plot_like_column(tallied: Tallied, crowded: bool) -> str | None:
         part = combined(visit, codes)
         if share_split(visit, codes) < 0.5 or np.median(tally(part, 0)) < FEWEST_TREES:
             continue
-        is_plot = book.role(name) in roles("plots")
-        # The quadrats of one large plot come in blocks too, but their sum is a credible one.
-        if is_plot or (
-            crowded
-            and (in_blocks(part) or name in known or tallied.explains(name, repeated(visit, tallied.trees.codes)))
-        ):
-            return name
-        if name not in known and in_blocks(part):
+        if name in known:
+            # The quadrats or rows of one large plot come in blocks too, but their sum is a credible one.
+            if crowded or book.role(name) in roles("plots"):
+                return name
+        elif in_blocks(part) or (crowded and tallied.explains(name, repeated(visit, tallied.trees.codes))):
             return name
     return None
 

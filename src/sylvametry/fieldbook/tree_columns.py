@@ -50,17 +50,15 @@ class TreeColumns(Saved, tag="TreeColumns"):
         }
         if not (given.dbh or given.girth):
             found["girth" if self.girth else "dbh"] = book.match(self.dbh)
-        if found["plot"] != ["none"] and (
-            found["plot"] or given.plot or given.group or book.with_role(*roles("plots"))
-        ):
+        has_plots = found["plot"] or given.plot or given.group or book.with_role(*roles("plots"))
+        if has_plots and found["plot"] != ["none"]:
             found["visit"] = self.visit and book.locate(self.visit)
             found["visit_gap"] = self.visit_gap if found["visit"] else None
         if not (given.plot_area or given.expansion or given.baf):
             is_area = self.plot_area and parse_area(self.plot_area)
             found["expansion"] = _one_or_none(book, self.expansion)
-            found["plot_area"] = (
-                None if self.expansion else self.plot_area if is_area else _one_or_none(book, self.plot_area)
-            )
+            if not self.expansion:
+                found["plot_area"] = self.plot_area if is_area else _one_or_none(book, self.plot_area)
             found["baf"] = self.baf if self.baf and self.baf[0].isdigit() else _one_or_none(book, self.baf)
         settings = replace(given, **{n: v for n, v in found.items() if v and getattr(given, n) is None})
         if found["status"] and settings.status == found["status"] != "none":

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from .book import Fieldbook, Names
+from ..settings.declaration import Names
+from .book import Fieldbook
 from .keys import combined, repeated, tally
 
 GLANCE = 50  # distinct values that show whether a column holds numbers or names

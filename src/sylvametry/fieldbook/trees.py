@@ -159,7 +159,7 @@ def _checked_sums(
     mistyped = odd_plots.wrong_area(stocking.hectares, stocking.basal_area)
     if expansion.areas:
         mistyped |= odd_plots.wrong_area_in_a_row(visit, len(mistyped), tallied.dbh, expansion.areas.hectares)
-    gaps.blank(mistyped, say("the area seems mistyped"), False)
+    gaps.blank(mistyped, say("the area seems mistyped"), means=False)
     overfull = odd_plots.overfull(visit, stocking.basal_area, tallied.dbh, tallied.height, expansion.per_ha)
     gaps.blank(overfull, say("no stand has room for so many trees of that diameter"))
     return expansion
@@ -175,6 +175,7 @@ def _columns(
     trained: TreeColumns | None,
 ) -> TreeColumns:
     book = sizes.book
+    ignores_numbers = book.is_none(settings.tree) or book.is_none(settings.visit)
     return TreeColumns(
         dbh=sizes.dbh_column,
         dbh_unit=sizes.dbh_unit,
@@ -189,9 +190,7 @@ def _columns(
         live=status.live,
         plot_area=None if settings.plot_area is None else str(settings.plot_area),
         expansion=settings.expansion,
-        tree=["none"]
-        if book.is_none(settings.tree) or book.is_none(settings.visit)
-        else book.named(settings.tree, "tree"),
+        tree=["none"] if ignores_numbers else book.named(settings.tree, "tree"),
         count=settings.count,
         baf=expansion.baf if settings.baf else None,
         visit_gap=None if settings.visit_gap is None else float(settings.visit_gap),

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..text import DataError, listed, say
+from ..text import DataError, say
 from .blanks import fill_within_plots
 from .book import Fieldbook
 from .dates import Dates, calendar, measurement_dates
 from .keys import Key, categorical, combined, first_rows, joined, median_by, per_row, repeated, share_split, tally
-from .plots import SLIP, SMALLEST_PLOT, plot_names
+from .plots import SLIP, SMALLEST_PLOT, listed_plots, plot_names
 from .tree_numbers import TreeNumbers
 from .vocabulary import roles
 
@@ -46,9 +46,9 @@ class Visits:
     def count(self) -> int:
         return len(self.first_rows)
 
-    def names(self, book: Fieldbook, which: np.ndarray, most: int = 8) -> str:
+    def names(self, book: Fieldbook, which: np.ndarray) -> str:
         """Some visits, as the user typed them."""
-        return listed(plot_names(book, self.key.columns, self.first_rows[which][: most + 1]), most)
+        return listed_plots(book, self.key.columns, self.first_rows[which])
 
 
 def find_visits(book: Fieldbook, plot: Key, trees: TreeNumbers, given: str | None, gap: float | None) -> Visits:

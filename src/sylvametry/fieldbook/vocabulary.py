@@ -92,7 +92,8 @@ def header(name: str) -> Header:
     text = tidy(name)[:200]
     splits = [(key(text[: gap.start()]), unit_named(text[gap.end() :])) for gap in _BREAK.finditer(text)]
     readings = [(key(text), None), *((stem, unit) for stem, unit in splits if stem and unit)]
-    if text.endswith(tuple(_PRIMES)) and text[0] not in _PRIMES and _roles().get(key(text), [0])[0] in roles("sizes"):
+    bare_role, _ = _roles().get(key(text), (None, 0))
+    if bare_role in roles("sizes") and text.endswith(tuple(_PRIMES)) and text[0] not in _PRIMES:
         readings.insert(0, (key(text), next(unit for mark, unit in _PRIMES.items() if text.endswith(mark))))
     # A remark in brackets, as in `DBH (at 1.3 m)`, does not hide the role.
     if remark := re.match(r"([^(\[]+)[(\[].*[)\]]$", text):
@@ -113,7 +114,7 @@ def header(name: str) -> Header:
     if (whole := unit_named(text)) and quantity(whole).startswith("lumber"):  # `Board feet` is no length.
         return Header(key(text), whole, None, 0)
     # `plot_a` is not a time, nor `check_in` a length: a short unit needs a known role or brackets.
-    plain = [r for r in readings if r[1] and (r[1] not in ("years", "in", "t") or text[-1] in ")]")]
+    plain = [(stem, unit) for stem, unit in readings if unit and (unit not in ("years", "in", "t") or text[-1] in ")]")]
     return Header(*(plain or readings)[0], None, 0)
 
 
