@@ -38,7 +38,7 @@ def python(program: Program) -> str:
         "interp": "np.interp({}, [{}], [{}])",
         "pick": "np.array([{1}])[{0}]",
     }
-    spell = Notation(dict(forms))
+    spell = Notation(forms)
     lines = [f"# {line}".rstrip() for line in ["-*- coding: utf-8 -*-", *description(program, _or_average)]]
     lines += ["import numpy as np", "", PYTHON_HELPER, "", "def predict(data):"]
     lines.append('    """From a mapping or DataFrame of the input columns to a dict of arrays."""')
@@ -66,15 +66,9 @@ def r(program: Program) -> str:
         "pick": "c({1})[{0} + 1]",
         "interp": "stats::approx(c({1}), c({2}), {0}, rule = 2)$y",
     }
-    spell = Notation(dict(forms))
-    lines = [
-        f"# {line}".rstrip()
-        for line in [
-            *description(program, _or_average),
-            "",
-            program.words(say("From a data frame of the input columns to a data frame.")),
-        ]
-    ]
+    spell = Notation(forms)
+    usage = program.words(say("From a data frame of the input columns to a data frame."))
+    lines = [f"# {line}".rstrip() for line in [*description(program, _or_average), "", usage]]
     lines += ["predict_model <- function(data) {", R_HELPER]
     for each in program.arguments:
         known = {tidy(spelling): place for spelling, place in each.codes.items()}

@@ -50,7 +50,7 @@ def plain_text(program: Program, digits: int = DIGITS) -> str:
         "pick": "pick({}, [{}])",
         "power": "{}^{}",
     }
-    spell = Notation(dict(forms), number=lambda value: f"{value:.{digits}g}")
+    spell = Notation(forms, number=lambda value: f"{value:.{digits}g}")
     return "\n".join(f"{name} = {spell(term)}" for name, term in program.steps.items())
 
 
@@ -74,7 +74,7 @@ def latex(program: Program) -> str:
         "interp": r"\operatorname{{interp}}({}, [{}], [{}])",
         "pick": r"\operatorname{{pick}}({}, [{}])",
     }
-    spell = Notation(dict(forms), name, number)
+    spell = Notation(forms, name, number)
     lines = [f"{name(step)} &= {_broken(spell(term))}" for step, term in program.steps.items()]
     comments = [
         f"% {line}".rstrip() for line in [*description(program), *map(program.words, (LEGEND, say("Needs amsmath.")))]

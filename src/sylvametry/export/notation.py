@@ -1,7 +1,7 @@
 """Spell a term in some language's notation."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from .program import OPERATORS, Term
@@ -14,10 +14,9 @@ RANK = {"add": SUM, "subtract": SUM, "multiply": PRODUCT, "divide": PRODUCT, "po
 class Notation:
     """`forms` holds a template for each op that is not spelled `op(a, b)` or `a + b`."""
 
-    forms: dict[str, str | Callable[..., str]] = field(default_factory=dict)
+    forms: Mapping[str, str | Callable[..., str]]
     name: Callable[[str], str] = str
     number: Callable[[float], str] = repr
-    brackets: str = "({})"
 
     def __call__(self, term: Any, needs: int = SUM) -> str:
         if isinstance(term, list):
@@ -42,7 +41,7 @@ class Notation:
             arguments = [self(part) for part in term.parts]
             text = form.format(*arguments) if form else f"{term.op}({', '.join(arguments)})"
             rank = ATOM
-        return self.brackets.format(text) if rank < needs else text
+        return f"({text})" if rank < needs else text
 
     def _sum(self, term: Term) -> str:
         """Without recursion, as a sum may be hundreds of terms long; and `a - 2b`, not `a + (-2)b`."""

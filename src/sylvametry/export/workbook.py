@@ -193,9 +193,8 @@ def _look_up(program: Program) -> pd.DataFrame:
     else:
         for heading, value in _headings(across).items():
             values = program.evaluate(given | {across.name: value})
-            table[
-                program.words(say("{output} at {input} {value}", output=column, input=across.column, value=heading))
-            ] = np.broadcast_to(values[output], side.shape)
+            title = say("{output} at {input} {value}", output=column, input=across.column, value=heading)
+            table[program.words(title)] = np.broadcast_to(values[output], side.shape)
     return pd.DataFrame(table).round(4)
 
 

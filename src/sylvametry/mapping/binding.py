@@ -12,9 +12,10 @@ from ..fieldbook.classes import aspect_code
 from ..fieldbook.vocabulary import header, roles
 from ..modelling.inputs import Input
 from ..rasters.predictors import Block, Predictors, lacking
+from ..tables.table import matching, no_column
 from ..tables.units import convert
 from ..tables.words import key
-from ..text import DataError, Setting, listed, say
+from ..text import DataError, say
 from .predictor import Predictor
 
 DEM_UNITS = {"elevation": "m", "slope": "deg", "aspect": "deg"}
@@ -111,8 +112,7 @@ def _check_names(predictor: Predictor, layers: list[str], fixed: list[str]) -> N
     inputs = [each.name for each in predictor.inputs]
     for name in fixed:
         if match_name(name, inputs) is None:
-            message = "{setting}: there is no column {name!r}; found {found}."
-            raise DataError(say(message, setting=Setting("set"), name=name, found=listed(inputs, 40)))
+            raise no_column(name, "set", inputs)
     needed = [name for name in inputs if name not in predictor.constants]
     if missing := [name for name in needed if match_name(name, [*fixed, *layers]) is None]:
         raise lacking(missing, layers)
@@ -120,10 +120,10 @@ def _check_names(predictor: Predictor, layers: list[str], fixed: list[str]) -> N
 
 def match_name(name: str, others: Sequence[str]) -> str | None:
     """The first that is the same name; else the same but for its unit; else one for the same quantity."""
-    aspects: list[Callable[[str], str | None]] = [key, lambda text: header(text).stem]
+    forms: list[Callable[[str], str | None]] = [key, lambda text: header(text).stem]
     if header(name).role in roles("mapped"):
-        aspects.append(lambda text: header(text).role)
-    return next((other for aspect in aspects for other in others if aspect(other) == aspect(name)), None)
+        forms.append(lambda text: header(text).role)
+    return next(iter(matching(name, others, forms)), None)
 
 
 def _read_value(each: Input, text: str) -> float:

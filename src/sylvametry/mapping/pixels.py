@@ -7,6 +7,7 @@ import numpy as np
 
 from ..learners.shallow import ShallowTrees
 from ..rasters import derived
+from ..rasters.bands import BANDS
 from ..rasters.predictors import Predictors
 from ..rasters.scene import KINDS
 from ..text import DataError, say
@@ -16,7 +17,7 @@ from .packing import pack_domain, pack_network
 from .predictor import Predictor
 from .student import Student
 
-SCENE_BANDS = 6  # A scene's first layers are its bands, and the rest are made from them.
+SCENE_BANDS = len(BANDS)  # A scene's first layers are its bands, and the rest are made from them.
 SENTINEL_OFFSET = 0.1  # of reflectance
 OFF_BY = 4  # times. A layer's usual value may differ less between areas without a slip in its scale.
 

@@ -83,4 +83,4 @@ class Region:
         side = max(TILE, self.predictors.block_rows)
         layers = USUAL_LAYERS + sum(len(source.bands) for source in self.predictors.rasters)
         tiles_across = max(MOST_CELLS // layers // side**2, 1)
-        return list(cut(within, side, min(WIDEST, tiles_across * side)))
+        return cut(within, side, min(WIDEST, tiles_across * side))

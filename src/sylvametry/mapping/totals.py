@@ -200,8 +200,10 @@ def _departure(mapper: Mapper, probes: Probes, place: int) -> float:
     """Measured at random pixels of the finished map."""
     output = mapper.predictor.outputs[place]
     student = mapper.students.get(output.target)
-    if student is None or len(probes.zones) < FEWEST_PROBES:
-        return student.departure if student else 0.0
+    if student is None:
+        return 0.0
+    if len(probes.zones) < FEWEST_PROBES:
+        return student.departure
     some = slice(None, None, len(probes.zones) // PROBES + 1)
     return float(np.sqrt(np.mean((output.value(probes.inputs[some]) - probes.outputs[some, place]) ** 2)))
 

@@ -77,6 +77,7 @@ def _degrees(y: np.float32, x: np.float32) -> np.float32:
     folded = ratio > TAN_22_5
     t = (ratio - F(1)) / (ratio + F(1)) if folded else ratio
     s = t * t
+    # The last coefficient is 1/15, not 1/13, so that it also stands for the terms that are left off.
     series = F(1) - s * (F(1 / 3) - s * (F(1 / 5) - s * (F(1 / 7) - s * (F(1 / 9) - s * (F(1 / 11) - s * F(1 / 15))))))
     angle = F(180 / np.pi) * t * series + (F(45) if folded else F(0))
     return F(90) - angle if y > x else angle

@@ -97,7 +97,7 @@ def reflectance_scaling(metadata: dict[str, str], name: str) -> tuple[tuple[int,
     sensor = {"OLI_TIRS": "oli", "OLI": "oli", "TM": "tm", "ETM": "tm"}.get(metadata.get("SENSOR_ID", ""))
     level_2 = metadata.get("PROCESSING_LEVEL", "").startswith("L2")
     try:
-        numbers = NUMBERS[sensor or "SENSOR_ID"]
+        numbers = NUMBERS[sensor or "SENSOR_ID"]  # For an unknown sensor, the KeyError names the key at fault.
         scaling = np.array(
             [[float(metadata[f"REFLECTANCE_{part}_BAND_{n}"]) for n in numbers] for part in ("MULT", "ADD")]
         )

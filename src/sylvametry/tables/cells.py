@@ -133,15 +133,17 @@ class Column:
         """The rows whose text, tidied unless `exact`, passes `test`."""
         return np.array([test(text if exact else tidy(text)) for text in self.texts], bool)[self.codes]
 
+    def _some_texts(self) -> list[str]:
+        return self.texts[:: max(len(self.texts) // _GLANCE, 1)]
+
     @cached_property
     def _glance(self) -> list[tuple[str | None, str]]:
-        texts = self.texts[:: max(len(self.texts) // _GLANCE, 1)]
-        return [spell(text) for text in texts if tidy(text) not in NO_NUMBER]
+        return [spell(text) for text in self._some_texts() if tidy(text) not in NO_NUMBER]
 
     @cached_property
     def marks(self) -> set[str]:
         """The decimal marks that its texts prove."""
-        texts = self.texts[:: max(len(self.texts) // _GLANCE, 1)] if not self.exact else []
+        texts = [] if self.exact else self._some_texts()
         if self._distinct.dtype == object:  # A workbook's true numbers say nothing about its typed ones.
             texts = [text for text in self._distinct[:_GLANCE] if isinstance(text, str)]
         return {spell(text)[1] for text in texts} - {"", "?"} if self.numeric else set()
@@ -265,11 +267,7 @@ class Column:
             if not unsure and not (identifier and (typo.any() or (known % 1).any())):
                 if typo.any():
                     return np.where(typo, texts, values.astype(object))[self.codes]
-                whole = (
-                    len(known) == len(values)
-                    and not (known % 1).any()
-                    and np.abs(known).max(initial=0) < _EXACT_INTEGERS
-                )
+                whole = ((values % 1 == 0) & (np.abs(values) < _EXACT_INTEGERS)).all()
                 return values.astype(np.int64 if whole else float)[self.codes]
         return pd.array(texts, dtype="str").take(self.codes)
 

@@ -142,7 +142,7 @@ def read_table(source: Source, reading: Reading | None = None, hints: Hints | No
     return Table(grid, reading.decimal, hints, path)
 
 
-def matching(name: str, names: Iterable[str], forms: Iterable[Callable[[str], str]] = NAME_FORMS) -> list[str]:
+def matching(name: str, names: Iterable[str], forms: Iterable[Callable[[str], object]] = NAME_FORMS) -> list[str]:
     """Those of `names` that are the same as `name`, in the strictest form in which any is."""
     for form in forms:
         if found := [other for other in names if form(other) == form(name)]:
@@ -171,9 +171,9 @@ def _distinct_names(given: list[str]) -> list[str]:
     names: dict[str, None] = {}
     for i, name in enumerate(given):
         name = base = name.strip().removeprefix("'") or f"column_{i + 1}"
-        copy = 1
+        number = 1
         while name in names:
-            copy += 1
-            name = f"{base}_{copy}"
+            number += 1
+            name = f"{base}_{number}"
         names[name] = None
     return list(names)
