@@ -22,7 +22,7 @@ from sylvametry.jobs.volume import distil, paper
 from sylvametry.jobs.volume.settings import PAPER_MODELS
 from sylvametry.learners.forms import Network
 from sylvametry.sampling.design import Design
-from sylvametry.sampling.estimates import assisted_mean, direct_mean
+from sylvametry.sampling.estimates import direct_mean
 
 
 @pytest.fixture(scope="module")
@@ -373,14 +373,17 @@ def test_paper_recipe(land):
     assert abs(result.totals.total[0] - land[1]) < 3 * result.totals.standard_error[0]
 
 
+def test_a_target_per_hectare_cannot_be_called_per_plot(land):
+    with pytest.raises(DataError, match="headed as per unit of area"):
+        fit_volume(land[0] / "simulated_volume.csv", dem=land[0] / "dem.tif", per="plot", plot_area="400m2")
+
+
 def test_grisons_published_estimate(data):
     plots = pd.read_csv(data / "volume/grisons_plots.csv").dropna(subset="tvol")
     fit = smf.ols("tvol ~ mean + stddev + max + q75", plots).fit()
-    mean, error = assisted_mean(
-        fit.predict(pd.read_csv(data / "volume/grisons_population_means.csv"))[0],
-        direct_mean(fit.resid.to_numpy(), Design.of(np.ones(67))),
-    )
-    assert (mean, error**2) == pytest.approx((376.7426, 202.5602), abs=1e-4)
+    map_mean = fit.predict(pd.read_csv(data / "volume/grisons_population_means.csv"))[0]
+    residual = direct_mean(fit.resid.to_numpy(), Design.of(np.ones(67)))
+    assert (map_mean + residual.mean, residual.standard_error**2) == pytest.approx((376.7426, 202.5602), abs=1e-4)
 
 
 def test_bartlett(data):

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .learners.class_coefficients import ClassCoefficientEncoder as ClassCoefficientEncoder
     from .learners.grnn import GRNNRegressor as GRNNRegressor
     from .learners.network import NetworkRegressor as NetworkRegressor
-    from .learners.stepwise import StepwiseSelector as StepwiseSelector
+    from .learners.stepwise_selector import StepwiseSelector as StepwiseSelector
 
 __version__ = "0.1.0"
 
@@ -18,7 +18,7 @@ _ESTIMATORS = {
     "ClassCoefficientEncoder": "class_coefficients",
     "GRNNRegressor": "grnn",
     "NetworkRegressor": "network",
-    "StepwiseSelector": "stepwise",
+    "StepwiseSelector": "stepwise_selector",
 }
 
 

@@ -1,6 +1,7 @@
 """Least-squares boosting (Friedman 2001) of small, full trees.
 
-scikit-learn's booster is slow to import, and cannot draw its splits at random, nor give trees of one shape for the mapping kernel.
+scikit-learn's booster is slow to import, cannot draw its splits at random, and gives no trees of one shape for the
+mapping kernel.
 """
 
 from typing import NamedTuple

@@ -6,9 +6,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from scipy.special import fdtrc
-from sklearn.base import BaseEstimator
-from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 DIRECTIONS = ("forward", "backward", "both")
 TOLERANCE = 1e-10  # An input with less of its variance left than this repeats those already in.
@@ -22,20 +19,8 @@ class _Step(NamedTuple):
     p: float
 
 
-class StepwiseSelector(SelectorMixin, BaseEstimator):
-    """Add the input with the smallest p-value while one is under `p_enter`; else drop one over `p_remove`.
-
-    Parameters
-    ----------
-    direction : "forward" only adds, "backward" only drops, "both" does both.
-    start : inputs to start from, by position or name. Default: none, or all for "backward".
-    p_enter, p_remove : the thresholds; `p_enter` may not exceed `p_remove`.
-
-    Attributes
-    ----------
-    selected_ : positions of the chosen inputs, in their order of entry.
-    history_ : one row per step, with `action`, `feature`, `f`, `p` and the `r2` that follows.
-    """
+class Stepwise:
+    """The settings and the work of `StepwiseSelector`, which describes them. It does not load scikit-learn."""
 
     def __init__(
         self,
@@ -50,13 +35,7 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):
         self.p_enter = p_enter
         self.p_remove = p_remove
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
-    def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, y, y_numeric=True, dtype=np.float64)
+    def search(self, X: np.ndarray, y: np.ndarray, names: Sequence[Any] = ()) -> Self:
         if self.direction not in DIRECTIONS:
             raise ValueError(f"direction must be one of {DIRECTIONS}, not {self.direction!r}.")
         if self.direction == "both" and self.p_enter > self.p_remove:
@@ -64,7 +43,7 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):
                 f"p_enter ({self.p_enter}) may not exceed p_remove ({self.p_remove}), or the search would cycle."
             )
         rows, count = X.shape
-        names = list(getattr(self, "feature_names_in_", range(count)))
+        names = list(names or range(count))
         swept = _correlations(np.column_stack([X, y]).astype(float))
         chosen: list[int] = []
         for column in self._starting_columns(names):
@@ -106,10 +85,6 @@ class StepwiseSelector(SelectorMixin, BaseEstimator):
         if self.direction != "forward" and inside[worst] and p[worst] > self.p_remove:
             return _Step("remove", worst, f[worst], p[worst])
         return None
-
-    def _get_support_mask(self) -> np.ndarray:
-        check_is_fitted(self)
-        return np.isin(np.arange(self.n_features_in_), self.selected_)
 
 
 def _has_room(chosen: list[int], rows: int) -> bool:

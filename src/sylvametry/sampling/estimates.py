@@ -41,11 +41,6 @@ def direct_mean(values: np.ndarray, design: Design, domain: np.ndarray | None = 
     return direct_means(values, design, codes, 1)[0]
 
 
-def assisted_mean(map_mean: float, residuals: Estimate) -> Estimate:
-    """The difference estimator: the map's mean over a domain, plus its plots' mean residual."""
-    return Estimate(map_mean + residuals.mean, residuals.standard_error)
-
-
 def benchmarked(parts: np.ndarray, whole: float, sizes: np.ndarray) -> np.ndarray:
     """Totals of parts that add up to the whole's: each takes a share of the difference, in proportion to its size."""
     return parts + (whole - parts.sum()) * sizes / sizes.sum()

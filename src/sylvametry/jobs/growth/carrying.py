@@ -6,7 +6,6 @@ This is the one module of the growth job that others import.
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from ...fieldbook.book import Fieldbook
 from ...fieldbook.samples import measurement_years
@@ -54,9 +53,12 @@ class PlotPaths:
         curve = self._curve(rows)
         rows = rows[np.isfinite(self.visits.time[rows])]
         time = self.visits.time[rows]
+        stock = self.visits.state[rows, 0]
         means = []
         for age in ages:
-            nearest = rows[pd.Series(np.abs(time - age)).groupby(self.plots[rows]).idxmin()]
+            # Of a stand before and after a thinning, the thinned one is carried forward and the other back.
+            order = rows[np.lexsort((np.where(age > time, stock, -stock), np.abs(time - age)))]
+            nearest = order[np.unique(self.plots[order], return_index=True)[1]]
             means.append(curve.carry(self.visits.state[nearest, 0], self.visits.time[nearest], np.array(age)).mean())
         return np.array(means)
 

@@ -95,7 +95,7 @@ def variance_components(model: HeightModel) -> pd.DataFrame:
             ("plot_level_slope", "correlation", correlation, say("from −1 to 1")),
             ("species_within_plot", "variance", variances.cell, of_level),
         ]
-    of_tree = say("a tree's variance in m² is residual × (H − 0.3)^power")
+    of_tree = say("a usual tree's variance in m² is residual × (H − 0.3)^power")
     rows += [
         ("tree_residual", "variance", variances.residual, of_tree),
         ("residual_power", "power", variances.power, of_tree),

@@ -249,7 +249,8 @@ def _method(result: "HeightResult") -> list[Any]:
         "within a plot, so that every measured height calibrates its own plot."
     )
     mean = say("The curve is then raised or lowered to the mean of the heights, so that filled heights can be summed.")
-    return [default, mean, intervals]
+    mix = say("Where held-out plots bear it out, a plot's mix of species shifts each species' level as well.")
+    return [default, mix, mean, intervals]
 
 
 def _variance_components(result: "HeightResult") -> list[Any]:

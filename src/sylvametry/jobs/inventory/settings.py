@@ -85,8 +85,8 @@ class InventorySettings(Sampling, Equating):
         say("Cluster"), "Column, or columns, naming the clusters that were drawn. Default: the cluster, else the plot."
     )
     keep_wild: bool = setting(
-        say("Keep a plot that outweighs all others"),
-        "Accept a plot whose weight is far above all the others.",
+        say("Keep values that are far from all others"),
+        "Accept a weight, a plot, a tree or a growth that is far above all the others.",
         default=False,
     )
     seed: int = setting(say("Seed"), "Seed of the height model's random choices.", default=0, least=0)

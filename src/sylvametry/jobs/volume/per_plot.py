@@ -28,6 +28,9 @@ def plot_hectares(book: Fieldbook, settings: VolumeSettings, targets: list[str])
 def _of_target(book: Fieldbook, settings: VolumeSettings, target: str) -> float | None:
     unit = book.units[target]
     per = settings.per
+    if per == "plot" and unit in DENSITIES:
+        message = "{name!r} is headed as per unit of area, yet {@per:plot} is given. State its unit with {@units}."
+        raise DataError(say(message, name=target))
     if per == "ha" and unit not in DENSITIES:
         book.units[target] = f"{unit}/ha" if f"{unit}/ha" in DENSITIES else "ha"
     if per == "ha" or (per is None and unit and unit not in PER_PLOT):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...learners.coding import Coding
 from ...learners.members import splines
-from ...learners.stepwise import StepwiseSelector
+from ...learners.stepwise import Stepwise
 from ...modelling.members import prepare
 from ...modelling.problem import Problem
 from ...text import say
@@ -46,22 +46,22 @@ def _training_rows(problem: Problem, fold: int) -> np.ndarray:
     return problem.folds.training(fold)[::step]
 
 
-def _selected(problem: Problem, rows: np.ndarray, selector: StepwiseSelector) -> list[int]:
+def _selected(problem: Problem, rows: np.ndarray, selector: Stepwise) -> list[int]:
     """The inputs of which the selector takes any coded column, in their order of entry."""
     X = problem.X[rows]
     coding = Coding.standard(X, problem.kinds)
-    selector.fit(coding.apply(X), problem.y[rows])
+    selector.search(coding.apply(X), problem.y[rows])
     return list(dict.fromkeys(coding.owners[selector.selected_].tolist()))
 
 
 def _ranking(problem: Problem, rows: np.ndarray) -> list[int]:
     """Every input, in the order that a forward search takes them in. Those that add nothing come last."""
-    entered = _selected(problem, rows, StepwiseSelector("forward", p_enter=1))
+    entered = _selected(problem, rows, Stepwise("forward", p_enter=1))
     return list(dict.fromkeys([*entered, *range(len(problem.inputs))]))
 
 
 def _picked(problem: Problem, settings: WoodSettings) -> pd.DataFrame:
-    selector = StepwiseSelector(p_enter=settings.enter, p_remove=settings.remove)
+    selector = Stepwise(p_enter=settings.enter, p_remove=settings.remove)
     counts = np.zeros(len(problem.inputs), int)
     for fold in range(problem.folds.run):
         counts[_selected(problem, _training_rows(problem, fold), selector)] += 1

@@ -9,7 +9,7 @@ from ...fieldbook.book import Fieldbook
 from ...learners.coding import Coded
 from ...learners.forms import Form, NotEstimable
 from ...learners.smoothing import KernelMean, principal_components
-from ...learners.stepwise import StepwiseSelector
+from ...learners.stepwise import Stepwise
 from ...modelling.by_class import ByPosition, class_of, cut_points
 from ...modelling.compare import Candidate
 from ...modelling.problem import Problem, Training
@@ -68,16 +68,16 @@ class PaperModels:
     def standardised(self, training: Training) -> Standardised:
         return standardise(training.X, self.problem.kinds, self.columns.anatomy)
 
-    def search(self, name: str, inputs: Standardised, y: np.ndarray) -> StepwiseSelector:
+    def search(self, name: str, inputs: Standardised, y: np.ndarray) -> Stepwise:
         """The fitted stepwise search of one of the models on key variables."""
         start = np.flatnonzero(np.isin(inputs.coding.owners, self.columns.start)).tolist()
-        selector = StepwiseSelector(
+        selector = Stepwise(
             SEARCHES[name],
             start=start if name == FROM_START else None,
             p_enter=self.settings.enter,
             p_remove=self.settings.remove,
         )
-        return selector.fit(inputs.Z, y)
+        return selector.search(inputs.Z, y)
 
     def _grnn(self, inputs: Standardised, projection: np.ndarray, training: Training) -> Form:
         network = KernelMean.fit(inputs.Z, projection, training.y, training.groups, self.settings.spread)
@@ -92,7 +92,7 @@ class PaperModels:
         """The overall model's steps, components included, on the variables that the search picks."""
         training = self.problem.part(fold)
         inputs = self.standardised(training)
-        is_key = self.search(name, inputs, training.y).get_support()
+        is_key = np.isin(np.arange(inputs.Z.shape[1]), self.search(name, inputs, training.y).selected_)
         loadings, _ = principal_components(inputs.Z * is_key)
         return self._grnn(inputs, loadings * is_key[:, None], training)  # all zeros, if it picks none
 
