@@ -226,3 +226,11 @@ def test_undeclared_nodata_is_not_resampled_into_its_neighbours(tmp_path, code, 
     elevation = layers(raster=raster(tmp_path / "cover.tif", np.ones((20, 20))), dem=dem)["elevation"]
     assert np.isnan(elevation[:, :5]).all()
     np.testing.assert_allclose(elevation[:, 5:], 2000)
+
+
+def test_a_small_void_in_a_large_dem_is_found(tmp_path):
+    heights = np.full((900, 900), 2000, "int16")
+    heights[210, 210] = -32768
+    dem = raster(tmp_path / "dem.tif", heights, corner=(WEST + 1, NORTH))
+    elevation = layers(raster=raster(tmp_path / "cover.tif", np.ones((220, 220))), dem=dem)["elevation"]
+    assert np.nanmin(elevation) == pytest.approx(2000)

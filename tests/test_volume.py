@@ -21,8 +21,10 @@ from sylvametry import DataError, fit_volume, map_rasters
 from sylvametry.jobs.volume import distil, paper
 from sylvametry.jobs.volume.settings import PAPER_MODELS
 from sylvametry.learners.forms import Network
+from sylvametry.mapping.totals import DENSITIES
 from sylvametry.sampling.design import Design
 from sylvametry.sampling.estimates import direct_mean
+from sylvametry.tables.units import UNITS
 
 
 @pytest.fixture(scope="module")
@@ -371,6 +373,10 @@ def test_paper_recipe(land):
     assert result.generations.groupby(["fitness", "start"]).size().tolist() == [2] * 6
     assert result.report().count(" won (") == 4
     assert abs(result.totals.total[0] - land[1]) < 3 * result.totals.standard_error[0]
+
+
+def test_every_unit_of_an_amount_per_area_has_a_total():
+    assert {unit for unit, facts in UNITS.items() if facts["of"].endswith(("per area", "basal area"))} <= set(DENSITIES)
 
 
 def test_a_target_per_hectare_cannot_be_called_per_plot(land):

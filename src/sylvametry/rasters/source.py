@@ -17,12 +17,13 @@ from rasterio.windows import Window
 
 from ..tables.packages import Member, archives_in, is_package, members, unreadable
 from ..text import DataError, Text, listed, say
-from .grid import Grid, overlap, place, scattered
+from .grid import Grid, cut, overlap, place, scattered
 
 # Customary nodata codes, which files often fail to declare.
 USUAL_NODATA = -9999
 SENTINELS = (USUAL_NODATA, -32768, -32767, -99999)
 UINT16_SENTINEL = 65535
+SEARCHED_SIDE = 2048  # cells, of a window that is searched for an undeclared code
 HUGE = 1e30  # A value beyond it is a float type's own limit, used as nodata.
 FINER = 3  # A raster with more cells than this to each of the grid's is averaged, not interpolated.
 PLANE = "EPSG:3857"  # stands in on both sides of a warp between rasters that have no coordinate system
@@ -198,24 +199,24 @@ class Source:
     def glance(self) -> np.ndarray:
         """Bands by cells, from windows all over the file."""
         native = self.onto(self.own)
-        return np.hstack([native.read(window).reshape(len(self.bands), -1) for window in self._glimpses()])
-
-    def _glimpses(self) -> list[Window]:
-        return scattered(self.own.whole, side=96, count=3)
+        windows = scattered(self.own.whole, side=96, count=3)
+        return np.hstack([native.read(window).reshape(len(self.bands), -1) for window in windows])
 
     def checked(self, remarks: list[Text]) -> "Source":
         """The same file, with any fill that it does not declare."""
-        values = self.glance()
-        source = self._with_zero_fill(values, remarks)
-        if self.nodata is None and np.isnan(values).any():
-            return replace(source, undeclared=self._commonest_sentinel())
-        return source
+        source = self._with_zero_fill(self.glance(), remarks)
+        may_hold_codes = source.fill is None and not self.masked and np.dtype(self.dtype).itemsize > 1
+        return replace(source, undeclared=self._first_sentinel()) if may_hold_codes else source
 
-    def _commonest_sentinel(self) -> float | None:
+    def _first_sentinel(self) -> float | None:
+        """All cells are searched, as a void may be of a few."""
         native = self.onto(self.own)
-        cells = np.hstack([native.raw(window).ravel() for window in self._glimpses()])
-        codes, counts = np.unique(cells[np.isin(cells, self._sentinels)], return_counts=True)
-        return float(codes[counts.argmax()]) if len(codes) else None
+        for window in cut(self.own.whole, SEARCHED_SIDE, SEARCHED_SIDE):
+            cells = native.raw(window)
+            for extreme in (np.fmin.reduce(cells, axis=None), np.fmax.reduce(cells, axis=None)):
+                if extreme in self._sentinels or abs(float(extreme)) > HUGE:
+                    return float(extreme)
+        return None
 
     def _with_zero_fill(self, values: np.ndarray, remarks: list[Text]) -> "Source":
         """Take 0 for fill where it fills a corner, and hardly any other of the glanced `values` comes near it."""

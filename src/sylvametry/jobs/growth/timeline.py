@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...fieldbook.ages import check_ages
-from ...fieldbook.book import Fieldbook, Names
+from ...fieldbook.book import Fieldbook
 from ...fieldbook.dates import DAYS_PER_YEAR, measurement_dates
 from ...fieldbook.keys import Key, categorical, combined, median_by, per_row
 from ...fieldbook.living import stem_states
@@ -14,6 +14,7 @@ from ...fieldbook.samples import read_samples
 from ...fieldbook.status_words import State
 from ...fieldbook.tree_numbers import TreeNumbers
 from ...mensuration.remeasurements import pair_visits
+from ...settings.declaration import Names
 from ...settings.tables import Grouping, Living
 from ...tables.units import convert
 from ...text import DataError, say
