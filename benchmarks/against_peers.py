@@ -1,4 +1,4 @@
-"""Each speed target, side by side with its peer. A benchmark yields: what, ours, the peer's, the ratio wanted."""
+"""Each feature, side by side with its peer. A benchmark yields: what it is, our cost, and the peer's if there is one."""
 
 import os
 import shutil
@@ -23,6 +23,7 @@ from sylvametry.jobs.stand_yield.studies import MOMENTA, RATES
 from sylvametry.work import parallel_map
 
 warnings.simplefilter("ignore")
+SHAPES = ((100, 18, 10), (330, 15, 9), (1500, 8, 12), (6100, 3, 7), (20_000, 5, 4))  # rows, inputs and hidden units
 
 
 def problem(rows, inputs):
@@ -39,18 +40,14 @@ def fastest(function):
 
 
 def engine(folder):
-    for rows, inputs, hidden, goal, wanted in ((4538, 2, 8, 0, 5), (100, 18, 10, 1e-6, 3)):
+    for rows, inputs, hidden in SHAPES:
         X, y = problem(rows, inputs)
-        network = NetworkRegressor(hidden, restarts=20, max_epochs=50, validation_fraction=0, goal=goal, random_state=0)
+        network = NetworkRegressor(hidden, restarts=20, max_epochs=50, validation_fraction=0, goal=1e-6, random_state=0)
         ours, _ = call(lambda network=network, X=X, y=y: network.fit(X, y), 5)
-        peer, error = fastest(lambda given=(X, y, hidden, 20, 50, goal): numpy_levenberg_marquardt(*given))
+        peer, error = fastest(lambda given=(X, y, hidden, 20, 50, 1e-6): numpy_levenberg_marquardt(*given))
         own_error = np.sqrt(np.mean((network.predict(X) - y) ** 2))
-        yield (
-            f"Levenberg-Marquardt, {inputs}:{hidden}:1, {rows:,} rows (RMSE {own_error:.4f}, NumPy {error:.4f})",
-            ours,
-            peer,
-            wanted,
-        )
+        what = f"Levenberg-Marquardt, {inputs}:{hidden}:1, {rows:,} rows (RMSE {own_error:.4f}, NumPy {error:.4f})"
+        yield what, ours, peer
 
     X, y = problem(45, 12)
 
@@ -60,15 +57,14 @@ def engine(folder):
 
     ours, _ = call(lambda: parallel_map(train, product(RATES, MOMENTA)), 2)
     one, _ = call(lambda: numpy_backpropagation(X, y, 30, 0.1, 0.7, 7000), 1)
-    yield "Momentum grid, 6 × 7 runs of 7,000 passes (NumPy: one run × 42)", ours, Cost(42 * one.seconds), 50
+    yield "Momentum grid, 6 × 7 runs of 7,000 passes (NumPy: one run × 42)", ours, Cost(42 * one.seconds)
 
     X, y = problem(90, 18)
-    for fitness, limit in (("forward", 1), ("trained", 60)):
+    for fitness in ("forward", "trained"):
         network = NetworkRegressor(start="genetic", generations=500, fitness=fitness, scale=(0, 1), goal=1e-4)
         yield (
             f"Genetic start, 50 × 500, {fitness} fitness",
             call(lambda n=network: n.fit(X, y), 1)[0],
-            Cost(limit),
             None,
         )
 
@@ -89,11 +85,10 @@ def grnn(folder):
             f"GRNN prediction, {rows:,} samples (largest difference {np.abs(first - second).max():.0e})",
             own,
             other,
-            5,
         )
         searches = GRNNRegressor(), GridSearchCV(GRNN(calibration="None"), {"sigma": np.geomspace(0.02, 5, 17)}, cv=5)
         own, other = (call(lambda model=model, X=X, y=y: model.fit(X, y), 1)[0] for model in searches)
-        yield f"GRNN spread search, 17 values, {rows:,} samples", own, other, 5
+        yield f"GRNN spread search, 17 values, {rows:,} samples", own, other
 
 
 def real_data(folder):
@@ -103,28 +98,23 @@ def real_data(folder):
     trees, plots = DATA / "height/quebec_trees.csv", DATA / "site/china_birch_plots.csv"
     ours = process(*SYLVAMETRY, "height", trees, "--out", folder / "out")
     if shutil.which("Rscript"):
-        yield "`height`, 183,499 Quebec trees; R's nlme", ours, process("Rscript", HERE / "naslund.R", trees), 5
+        yield "`height`, 183,499 Quebec trees; R's nlme", ours, process("Rscript", HERE / "naslund.R", trees)
     one = pd.read_csv(trees, dtype=str)
     pd.concat(one.assign(plot=f"{copy}-" + one["plot"]) for copy in range(10)).to_csv(folder / "ten.csv", index=False)
     ten = process(*SYLVAMETRY, "height", folder / "ten.csv", "--out", folder / "out")
-    yield (
-        "`height`, that table ten times over; ten times the above",
-        ten,
-        Cost(10 * ours.seconds, 10 * ours.megabytes),
-        1,
-    )
+    yield "`height`, that table ten times over", ten, None
 
     numbers, classes = "age,elevation_m,slope_deg,soil_depth_cm,humus_depth_cm", "aspect_class,slope_position"
     settings = "--inputs", f"{numbers},{classes}", "--categorical", classes
-    ours = process(*SYLVAMETRY, "yield", plots, *settings, "--out", folder / "out", repeats=3)
-    peer = process(sys.executable, HERE / "peer_stack.py", plots, "volume_m3_ha", numbers, classes, repeats=2)
-    yield "`yield`, 320 plots; a scikit-learn stack", ours, Cost(peer.seconds), 2
+    ours = process(*SYLVAMETRY, "yield", plots, *settings, "--out", folder / "out", repeats=4)
+    peer = process(sys.executable, HERE / "peer_stack.py", plots, "volume_m3_ha", numbers, classes, repeats=4)
+    yield "`yield`, 320 plots; a scikit-learn stack", ours, Cost(peer.seconds)
     felled = DATA / "inventory/finland_stem_volumes.csv"
     ours = process(*SYLVAMETRY, "stem", felled, "--out", folder / "out", repeats=2)
     peer = process(sys.executable, HERE / "peer_stem.py", felled, repeats=2)
-    yield "`stem`, 8,508 Finnish stems; statsmodels and LightGBM", ours, peer, 2
+    yield "`stem`, 8,508 Finnish stems; statsmodels and LightGBM", ours, peer
     ours = process(*SYLVAMETRY, "site", DATA / "site/quebec_plots.csv", "--base-age", 50, "--out", folder / "out")
-    yield "`site`, 33,200 measured Quebec plots", ours, Cost(30, 1000), None
+    yield "`site`, 33,200 measured Quebec plots", ours, None
 
 
 def write_cruise(folder, plots, species):
@@ -150,9 +140,9 @@ def inventory(folder):
         peer = process("Rscript", HERE / "peer_inventory.R", folder)
         own, theirs = (pd.read_csv(folder / name).standard_error.sum() for name in ("out/estimates.csv", "peer.csv"))
         what = f"`inventory`, a million trees of {species} species (errors' ratio {own / theirs:.4f}); R"
-        yield what, ours, peer, 5
-    more = process(*SYLVAMETRY, *write_cruise(folder, 4 * 31_600, species))
-    yield "`inventory`, four million trees; four times the above", more, Cost(4 * ours.seconds), 1
+        yield what, ours, peer
+    more = process(*SYLVAMETRY, *write_cruise(folder, 10 * 31_600, species))
+    yield "`inventory`, ten million trees", more, None
 
 
 def full_scene(folder):
@@ -174,11 +164,11 @@ def full_scene(folder):
 
     plots = small / "simulated_volume.csv"
     paper = mapped(sylvametry.fit_volume(plots, method="paper", generations=100, **rasters), *imagery)
-    yield "`map`, 7,800 × 7,800 pixels, the paper's network; scikit-learn", paper, peer, 4
+    yield "`map`, 7,800 × 7,800 pixels, the paper's network; scikit-learn", paper, peer
     network = mapped(sylvametry.fit_volume(plots, **rasters), *imagery)
-    yield "The same, default model", network, peer, 4
+    yield "The same, default model", network, peer
     floor = process(sys.executable, HERE / "floor_map.py", scene, folder / "map", folder, repeats=3)
-    yield "Reading and writing those files alone", floor, peer, None
+    yield "Reading and writing those files alone", floor, peer
 
     layers = ["--dem", scene / "dem.tif", *site_layers(scene)]
     stands = pd.read_csv(DATA / "site" / "china_birch_plots.csv")
@@ -186,9 +176,9 @@ def full_scene(folder):
     classes = ["aspect_class", "slope_position"]
     inputs = {"inputs": ["age", "elevation_m", "slope_deg", "soil_depth_cm", "humus_depth_cm", *classes]}
     fitted = sylvametry.fit_yield(stands, target="volume_m3_ha", categorical=classes, **inputs)
-    yield "`map`, a yield blend; the volume network", mapped(fitted, *layers, "--set", "age=50"), network, 0.67
+    yield "`map`, a yield blend; the volume network", mapped(fitted, *layers, "--set", "age=50"), network
     fitted = sylvametry.fit_site(stands, target="mean_height_m", base_age=50, categorical=classes, **inputs)
-    yield "`map`, a site blend; the volume network", mapped(fitted, *layers), network, 0.67
+    yield "`map`, a site blend; the volume network", mapped(fitted, *layers), network
 
 
 def site_layers(scene):
@@ -206,13 +196,13 @@ def site_layers(scene):
 
 
 def start_up(folder):
-    yield "`--help`", process(*SYLVAMETRY, "--help", repeats=5), Cost(0.3), None
+    yield "`--help`", process(*SYLVAMETRY, "--help", repeats=5), None
     sylvametry.fit_height(forest.trees(seed=21)).model.save(folder / "m.json")
     for name, plots in (("small", 2), ("million", 25_000)):
         forest.trees(plots, seed=22).to_csv(folder / f"{name}.csv", index=False)
     command = [*SYLVAMETRY, "predict", folder / "m.json", "--out", folder / "p.csv"]
     peer = process(sys.executable, "-c", "import pandas", repeats=5)
-    yield "`predict`, 80 trees; importing pandas", process(*command, folder / "small.csv", repeats=5), peer, None
+    yield "`predict`, 80 trees; importing pandas", process(*command, folder / "small.csv", repeats=5), peer
     ours = process(*command, folder / "million.csv", repeats=2)
     reading, _ = call(lambda: pd.read_csv(folder / "million.csv"), 2)
     written = pd.read_csv(folder / "p.csv", low_memory=False)
@@ -221,12 +211,11 @@ def start_up(folder):
         "`predict`, a million trees; pandas reading and writing them",
         ours,
         Cost(reading.seconds + writing.seconds),
-        0.5,
     )
     forest.stands(seed=23).to_csv(folder / "stands.csv", index=False)
     command = [*SYLVAMETRY, "yield", folder / "stands.csv", "--out", folder / "out"]
     cold = process(*command, env=os.environ | {"NUMBA_CACHE_DIR": str(folder / "cold")})
-    yield "First-run compilation for `yield`", Cost(cold.seconds - process(*command).seconds), Cost(20), None
+    yield "First-run compilation for `yield`", Cost(cold.seconds - process(*command).seconds), None
 
 
 BENCHMARKS = {

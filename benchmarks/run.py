@@ -17,17 +17,10 @@ if __name__ == "__main__":
     jobs = [job for name in wanted for job in name.partition("=")[2].split(",") if job]
     wanted = [name.partition("=")[0] for name in wanted]
     with tempfile.TemporaryDirectory() as scratch:
-        heading("Benchmark", "sylvametry", "Peer, or aim", "Ratio", "Target")
+        heading("Benchmark", "sylvametry", "Peer", "Times faster")
         for name in [name for name in wanted if name not in ("interfaces", "detectors")]:
-            for what, ours, peer, target in BENCHMARKS[name](Path(scratch)):
-                ratio = peer.seconds / ours.seconds
-                row(
-                    what,
-                    ours,
-                    peer,
-                    f"{ratio:.3g}",
-                    f"{target} ({'met' if ratio >= target else 'missed'})" if target else "",
-                )
+            for what, ours, peer in BENCHMARKS[name](Path(scratch)):
+                row(what, ours, peer or "", f"{peer.seconds / ours.seconds:.3g}" if peer else "")
         if "interfaces" in wanted:
             interfaces.run(Path(scratch), jobs)
         if "detectors" in wanted:

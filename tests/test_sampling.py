@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sylvametry.sampling.design import Design, scaled_to_strata
-from sylvametry.sampling.estimates import assisted_mean, benchmarked, direct_mean
+from sylvametry.sampling.estimates import benchmarked, direct_mean
 
 
 def stratified(strata, sizes, clusters=None):
@@ -97,8 +97,8 @@ def test_intervals_hold_the_truth_under_a_lopsided_design():
         plots = np.append(rng.choice(2000, 60), 2000 + rng.choice(8000, 30))
         design = stratified(stratum[plots], [2, 8])
         for part in (np.ones(10_000, bool), domain):
-            found = assisted_mean(mapped[part].mean(), direct_mean((y - mapped)[plots], design, part[plots]))
-            hits.append(abs(found.mean - y[part].mean()) < 2 * found.standard_error)
+            residual = direct_mean((y - mapped)[plots], design, part[plots])
+            hits.append(abs(mapped[part].mean() + residual.mean - y[part].mean()) < 2 * residual.standard_error)
     assert np.reshape(hits, (-1, 2)).mean(axis=0) == pytest.approx([0.95, 0.95], abs=0.025)
 
 
