@@ -1,4 +1,4 @@
-"""Each feature, side by side with its peer. A benchmark yields: what it is, our cost, and the peer's if there is one."""
+"""Each feature, side by side with its peer. A benchmark yields: what it is, our cost, and the peer's or None."""
 
 import os
 import shutil

@@ -1,5 +1,7 @@
 """The growth job against simulated truth, statsmodels, and what any projection must keep to."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -240,3 +242,15 @@ def test_the_yield_table_gives_each_species_its_own_shape_and_ignores_others_har
     table = sylvametry.fit_yield(plots.assign(volume_m3_ha=kept * true(kind, age)), by="species").yield_table
     table = table[table["class"].isin(["poplar", "spruce"]) & table.age.between(20, 45)]
     np.testing.assert_allclose(table["yield"], true(table["class"], table.age), rtol=0.03)
+
+
+def test_stems_that_leap_both_ways_are_no_harvest():
+    """A sapling on a small subplot stands for many. Leaving out only the losses would have the stems rise."""
+    table = permanent.visits(120, 3, seed=5)
+    rng = np.random.default_rng(5)
+    table["stems_ha"] = (table.stems_ha * np.where(rng.random(len(table)) < 0.15, 1.5, 1)).round()
+    result = fit_growth(table, years=10)
+    ahead = result.predictions.dropna(subset="stems_ha_predicted")
+    assert ahead.stems_ha_predicted.mean() < ahead.stems_ha.mean()
+    left_out = re.search(r"between the visits: (\d+) of 240", str(result))
+    assert left_out is None or int(left_out[1]) < 15  # Some 30 intervals have such a fall.

@@ -237,3 +237,13 @@ def test_no_map_is_made_beyond_the_ages_reached_or_of_a_published_network(remeas
         replace(remeasured.model, reach=np.array([0.0, 25.0])).predictor()
     with pytest.raises(DataError, match="can be mapped"):
         fit_site(pd.DataFrame({"age": [20]}), method="published-2", base_age=20).model.predictor()
+
+
+def test_a_stand_height_that_was_wholly_filled_is_no_measurement(trees):
+    is_bare = trees["plot"].astype(int) <= 10
+    plots = fit_height(trees.assign(height_m=trees.height_m.mask(is_bare))).plots
+    rated = fit_site(plots, base_age=30).predictions
+    bare = rated[rated.heights_measured == 0]
+    assert list(bare.site_index_m.isna()) == [True] * 10  # The table has no site factors to rate them by.
+    assert bare.note.str.contains("no tree's height was measured").all()
+    assert set(rated.index_source.drop(bare.index)) == {"measured height"}

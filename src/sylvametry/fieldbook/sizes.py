@@ -192,7 +192,17 @@ def stand_heights(book: Fieldbook, name: str, unit: str) -> np.ndarray:
         raise DataError(sentences(say(message, unit=unit, height=usual), *advice))
     book.account.note((metres < 0) | (metres > TALLEST), say("impossible height, taken as not measured"))
     book.account.note((metres >= 0) & (metres <= BREAST_HEIGHT), say("excluded: not above breast height"))
-    return np.where((metres > BREAST_HEIGHT) & (metres <= TALLEST), height, np.nan)
+    return np.where((metres > BREAST_HEIGHT) & (metres <= TALLEST) & ~_wholly_filled(book, height), height, np.nan)
+
+
+def _wholly_filled(book: Fieldbook, height: np.ndarray) -> np.ndarray:
+    """The rows of a plots.csv whose stand height comes from a curve alone, which knows nothing of their site."""
+    column = book.match("heights_measured")
+    if column is None or not book[column].numeric:
+        return np.zeros(len(book), bool)
+    is_filled = (book.numbers(column) == 0) & np.isfinite(height)
+    book.account.note(is_filled, say("no tree's height was measured, so its stand height is not used"))
+    return is_filled
 
 
 def question_other_heights(book: Fieldbook, expected: np.ndarray, unit: str, unused: list[str], setting: str) -> None:

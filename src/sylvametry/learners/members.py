@@ -37,8 +37,8 @@ MOST_BAG_ROWS = 8000
 FEWEST_TO_STOP_EARLY = 1500  # rows, of which boosting can spare some to say when to stop
 STOPPING_ONE_IN = 8  # groups
 STOPPING_SHARES = (0.03, 0.3)  # of the rows. Very uneven groups may give too few or too many.
-SHORT_BOOSTING = 150  # trees
-SHORT_RATE = 0.05
+SHORT_BOOSTING = 80  # trees
+SHORT_RATE = 0.06
 MOST_SHORT_RATE = 0.3  # for a large table whose groups are too uneven to spare any
 ROWS_PER_BOOSTED_LEAF_ROW = 100
 LARGEST_LEAST_LEAF = 40
@@ -172,14 +172,13 @@ def networks(data: Training) -> Form:
 
 @member(fewest=20, most=MOST_ROWS)
 def boosted_trees(data: Training) -> Form:
-    """Where no rows can be spared to stop it, the boosting is kept short, and its trees small and randomised."""
+    """Where no rows can be spared to stop it, the boosting is kept short, and its trees small."""
     held = _stopping_rows(data)
     if held is None:
         from .shallow import Booster
 
         rate = np.clip(SHORT_RATE * np.sqrt(data.rows / FEWEST_TO_STOP_EARLY), SHORT_RATE, MOST_SHORT_RATE)
-        rng = np.random.default_rng(data.sample.seed)
-        return Booster(data.X, data.y, float(rate), data.weight, rng).grow(SHORT_BOOSTING).form()
+        return Booster(data.X, data.y, float(rate), data.weight).grow(SHORT_BOOSTING).form()
     from .boosting import boost
 
     return boost(

@@ -14,6 +14,9 @@ LEAST_STOCK = 0.8
 LEAST_STEMS = 0.85
 STEM_DEVIATIONS = 4
 USUAL_SURVIVAL = 0.75  # The quantile that stands for stands left alone, so that up to half may have been cut.
+# A loss of stems must also outdo this quantile of their changes, unless under this share of the stock was kept.
+LARGE_GAIN = 0.98
+SHRUNK = 0.95
 QUARTILE = 0.674  # of the normal distribution
 # A change is a slip if it is off by this factor, and so many standard deviations, from those at about that age.
 SLIP_FACTOR = 2.0
@@ -35,23 +38,30 @@ def marked_harvests(book: Fieldbook, column: str, steps: VisitPairs) -> np.ndarr
 
 def sudden_losses(book: Fieldbook, steps: VisitPairs, years: np.ndarray, usable: np.ndarray) -> np.ndarray:
     """Of the steps from one visit to the next, by whichever of a stand's totals the table has."""
-    lost = np.zeros(len(steps), bool)
-    for name in [each for each in book.with_role("basal_area", "volume", "biomass", "stems") if book[each].numeric]:
-        values = np.where(usable, book.numbers(name), np.nan)
-        before = values[steps.earlier]
+
+    def shares_kept(*roles: str) -> list[np.ndarray]:
+        columns = [
+            np.where(usable, book.numbers(name), np.nan) for name in book.with_role(*roles) if book[name].numeric
+        ]
         with np.errstate(divide="ignore", invalid="ignore"):
-            kept = np.log(np.where(before > 0, values[steps.later] / before, np.nan))
-        lost |= _far_fewer_stems(kept, years) if book.role(name) == "stems" else kept < np.log(LEAST_STOCK)
+            return [np.log(each[steps.later] / np.where(each > 0, each, np.nan)[steps.earlier]) for each in columns]
+
+    stock = np.fmin.reduce([np.full(len(steps), np.nan), *shares_kept("basal_area", "volume", "biomass")])
+    lost = stock < np.log(LEAST_STOCK)
+    for stems in shares_kept("stems"):
+        lost |= _far_fewer_stems(stems, years, has_shrunk=stock < np.log(SHRUNK))
     return lost
 
 
-def _far_fewer_stems(kept: np.ndarray, years: np.ndarray) -> np.ndarray:
+def _far_fewer_stems(kept: np.ndarray, years: np.ndarray, has_shrunk: np.ndarray) -> np.ndarray:
     rates = (kept / years)[np.isfinite(kept)]
     if not len(rates):
         return kept < 0
     middle, usual = np.quantile(rates, [0.5, USUAL_SURVIVAL])
     reach = np.maximum(STEM_DEVIATIONS * (usual - middle) / QUARTILE * years, -np.log(LEAST_STEMS))
-    return kept < min(middle, 0) * years - reach
+    # Where a few saplings stand for many, stems leap up as well as down, and no harvest raises them.
+    largest_gain = np.nanquantile(kept, LARGE_GAIN)
+    return kept < min(middle, 0) * years - np.where(has_shrunk, reach, np.maximum(reach, largest_gain))
 
 
 def slips(state: np.ndarray, steps: VisitPairs, clocks: np.ndarray, is_aged: bool) -> np.ndarray:
