@@ -60,8 +60,9 @@ def _far_fewer_stems(kept: np.ndarray, years: np.ndarray, has_shrunk: np.ndarray
     middle, usual = np.quantile(rates, [0.5, USUAL_SURVIVAL])
     reach = np.maximum(STEM_DEVIATIONS * (usual - middle) / QUARTILE * years, -np.log(LEAST_STEMS))
     # Where a few saplings stand for many, stems leap up as well as down, and no harvest raises them.
-    largest_gain = np.nanquantile(kept, LARGE_GAIN)
-    return kept < min(middle, 0) * years - np.where(has_shrunk, reach, np.maximum(reach, largest_gain))
+    departure = kept - min(middle, 0) * years
+    largest_gain = np.nanquantile(departure, LARGE_GAIN)
+    return departure < -np.where(has_shrunk, reach, np.maximum(reach, largest_gain))
 
 
 def slips(state: np.ndarray, steps: VisitPairs, clocks: np.ndarray, is_aged: bool) -> np.ndarray:
